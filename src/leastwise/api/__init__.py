@@ -1,0 +1,1 @@
+"""The public calls, and the passes over the rows that they make."""

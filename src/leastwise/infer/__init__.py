@@ -1,0 +1,1 @@
+"""Covariances, intervals, tests and diagnostics, as plain functions of arrays."""

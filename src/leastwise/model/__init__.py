@@ -1,0 +1,1 @@
+"""Plain records of a fitted model, and their saved form."""

@@ -1,0 +1,1 @@
+"""Blocks of numbers become moments: the kernels, and the sums that merge."""

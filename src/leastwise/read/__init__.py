@@ -1,0 +1,1 @@
+"""Paths, frames and arrays become batches of columns, and one scan goes over them."""

@@ -1,0 +1,128 @@
+"""A run of rows, held as columns."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from leastwise.arrays import Array, Integers, Mask, namespace, take, to_host
+from leastwise.read.labels import Labels
+
+Column: TypeAlias = Array | Labels
+"""Numbers of any real type, with NaN for missing (dates are days since 1970), or labels."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a batch's rows lie in their source. Files refine this to count lines."""
+
+    start: int = 0
+    """The position of the first row. It is sure only if the request asked for positions."""
+
+    def numbers(self, rows: Integers) -> Integers:
+        """The numbers by which a user knows these rows of the batch."""
+        return rows + self.start
+
+    def place(self, row: int) -> str:
+        """One row of the batch, for a message. This may be slow."""
+        return f"row {self.numbers(np.array([row]))[0]}"
+
+    @property
+    def file(self) -> str | None:
+        """The file's name, when the source has several."""
+        return None
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Columns that lie side by side in one array, so that they can be used without a copy."""
+
+    values: Array
+    slots: Mapping[str, int]
+
+
+@dataclass(slots=True)
+class Batch:
+    columns: Mapping[str, Column]
+    size: int
+    origin: Origin = field(default_factory=Origin)
+    from_text: bool = False
+    """Whether the numbers were once decimal text, and so were rounded more than float64 rounds."""
+    matrix: Matrix | None = None
+    audit: Any = None
+    """What the source wants to know of this batch once the scan has ended. It merges with `+`."""
+    cells: Any = None
+    """Every cell as the source holds it, as a Polars frame, if the request asked for that."""
+    faults: Mapping[int, str] = field(default_factory=dict)
+    """If the request asked for cells: why a row could not be read. Its bad cells are missing."""
+    kept: Integers | range | None = None
+    """Which rows of the batch, as it was read, these are."""
+
+    def __getitem__(self, name: str) -> Column:
+        if self.matrix and name in self.matrix.slots:
+            return self.matrix.values[:, self.matrix.slots[name]]
+        return self.columns[name]
+
+    def panels(self, names: Sequence[str]) -> list[Array]:
+        """These numeric columns in order, with neighbours in the matrix as one view of it."""
+        if not self.matrix:
+            return [self.columns[name] for name in names]
+        runs: list[Any] = []
+        for name in names:
+            slot = self.matrix.slots.get(name)
+            if slot is None:
+                runs.append(self.columns[name])
+            elif runs and isinstance(runs[-1], list) and runs[-1][1] == slot:
+                runs[-1][1] += 1
+            else:
+                runs.append([slot, slot + 1])
+        values = self.matrix.values
+        return [values[:, run[0] : run[1]] if isinstance(run, list) else run for run in runs]
+
+    @property
+    def rows(self) -> Integers:
+        """The index of each row in the batch as it was read."""
+        kept = range(self.size) if self.kept is None else self.kept
+        return np.arange(kept.start, kept.stop) if isinstance(kept, range) else kept
+
+    def place(self, row: int) -> str:
+        return self.origin.place(int(self.rows[row]))
+
+    def take(self, rows: Integers | slice) -> "Batch":
+        """These rows, which still know where they came from."""
+        kept: Integers | range
+        if self.kept is None:
+            kept = range(self.size)[rows] if isinstance(rows, slice) else rows
+        else:
+            kept = self.kept[rows] if isinstance(rows, slice) else self.rows[rows]
+        columns = {name: take_rows(column, rows) for name, column in self.columns.items()}
+        matrix = self.matrix and Matrix(take(self.matrix.values, rows), self.matrix.slots)
+        return Batch(columns, len(kept), self.origin, self.from_text, matrix, kept=kept)
+
+    def keep(self, wanted: Mask) -> "Batch":
+        return self if wanted.all() else self.take(np.flatnonzero(wanted))
+
+    def pieces(self, most: int) -> Iterator["Batch"]:
+        """The rows in order, at most so many at a time."""
+        if self.size <= most:
+            yield self
+            return
+        for start in range(0, self.size, most):
+            yield self.take(slice(start, start + most))
+
+
+def take_rows(column: Column, rows: Integers | slice) -> Column:
+    if isinstance(column, Labels):
+        return Labels(column.codes[rows], column.levels)
+    return take(column, rows)
+
+
+def as_labels(column: Column) -> Labels:
+    return column if isinstance(column, Labels) else Labels.of_numbers(column)
+
+
+def is_missing(column: Column) -> Mask:
+    if isinstance(column, Labels):
+        return column.codes < 0
+    return to_host(namespace(column).isnan(column))

@@ -1,0 +1,104 @@
+"""A column of labels: small integer codes into its sorted levels."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leastwise.arrays import Array, Integers, to_host
+
+Levels: TypeAlias = NDArray[Any]
+"""Distinct values in ascending order: numbers, booleans, or `str` objects by code point."""
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Row i holds `levels[codes[i]]`, or is missing where its code is -1."""
+
+    codes: Integers
+    levels: Levels
+
+    @classmethod
+    def of_text(cls, codes: Integers, words: Iterable[str]) -> "Labels":
+        """From codes into words that may be unsorted or repeated."""
+        listed = list(words)
+        levels = sorted(set(listed))
+        if levels != listed:
+            place = {word: i for i, word in enumerate(levels)}
+            codes = np.array([*map(place.__getitem__, listed), -1], np.int32).take(codes)
+        return cls(codes, np.array(levels, object))
+
+    @classmethod
+    def of_numbers(cls, column: Array) -> "Labels":
+        """Each distinct number becomes a level, and NaN is missing."""
+        values = to_host(column)
+        if values.dtype == bool:
+            return cls(values.view(np.int8), np.array([False, True]))
+        if values.size and np.can_cast(values.dtype, float):
+            least, most = values.min().item(), values.max().item()
+            if most - least < 4 * values.size + 256 and -(2**53) < least <= most < 2**53:
+                whole = values.astype(np.int64, copy=False)
+                if values.dtype.kind != "f" or (whole == values).all():  # no sort is needed
+                    return cls(whole - int(least), np.arange(int(least), int(most) + 1)).compact()
+        levels, codes = np.unique(values, return_inverse=True)
+        if levels.size and levels[-1] != levels[-1]:
+            return cls(np.where(codes == levels.size - 1, -1, codes), levels[:-1])
+        return cls(codes, levels)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def compact(self) -> "Labels":
+        """Without the levels that no row holds."""
+        seen = np.zeros(len(self.levels) + 1, bool)
+        seen[self.codes] = True
+        if seen[:-1].all():
+            return self
+        renumbered = np.cumsum(seen) - 1
+        renumbered[-1] = -1
+        return Labels(renumbered.take(self.codes), self.levels[seen[:-1]])
+
+    def recoded(self, known: Levels) -> Integers:
+        """Each row's place among the known levels; -1 if it is missing or is not one of them."""
+        if same_levels(self.levels, known):
+            return self.codes
+        return np.append(places(self.levels, known), -1).take(self.codes)
+
+
+def same_levels(a: Levels, b: Levels) -> bool:
+    return a is b or (len(a) == len(b) and bool((a == b).all()))
+
+
+def union(a: Levels, b: Levels) -> Levels:
+    """The levels of either."""
+    if not len(b) or same_levels(a, b):
+        return a
+    if not len(a):
+        return b
+    merged = np.sort(np.concatenate([a, b]), kind="stable")  # two sorted runs merge in linear time
+    return merged[np.append(True, merged[1:] != merged[:-1])]
+
+
+def places(levels: Levels, known: Levels) -> Integers:
+    """Where each level stands among the known ones, or -1."""
+    if not len(known):
+        return np.full(len(levels), -1)
+    if levels.dtype != object and known.dtype != object:
+        nearest = np.searchsorted(known, levels).clip(max=len(known) - 1)
+        return np.where(known[nearest] == levels, nearest, -1)
+    # One source may hold as text the 4 or the TRUE that another holds as a value.
+    mixed = levels.dtype != known.dtype
+    ours, theirs = (
+        [level_name(level).lower() for level in side] if mixed else side for side in (levels, known)
+    )
+    place = {word: i for i, word in enumerate(theirs)}
+    return np.array([place.get(word, -1) for word in ours], np.int64)
+
+
+def level_name(level: Any) -> str:
+    """A level as it prints: 4, not 4.0."""
+    if isinstance(level, float | np.floating) and level.is_integer() and abs(level) < 2**63:
+        return str(int(level))
+    return str(level)

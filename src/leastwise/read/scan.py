@@ -1,0 +1,88 @@
+"""The one scan: a map over a source's batches, and a merge of the results in source order."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from leastwise.read.batch import Batch
+from leastwise.read.progress import Progress
+from leastwise.read.source import Part, Reconsider, Request, Source
+from leastwise.read.threads import ordered_map
+
+T = TypeVar("T")
+
+
+def merge(a: Any, b: Any) -> Any:
+    """Add two results. Tuples add by place and dicts by key, and None is nothing."""
+    if a is None or b is None:
+        return b if a is None else a
+    if isinstance(a, dict):
+        return {key: merge(a.get(key), b.get(key)) for key in a | b}
+    if type(a) is tuple:
+        return tuple(map(merge, a, b))
+    return a + b
+
+
+def fold(results: Iterable[Any], join: Callable[[Any, Any], Any] = merge) -> Any:
+    """Join results in a balanced tree, whose rounding error and memory grow only as log n."""
+    stack: list[Any] = []
+    for count, result in enumerate(results, 1):
+        while count % 2 == 0:
+            result, count = join(stack.pop(), result), count // 2
+        stack.append(result)
+    while len(stack) > 1:
+        stack[-2:] = [join(*stack[-2:])]
+    return stack[0] if stack else None
+
+
+def scan(source: Source, request: Request, work: Callable[[Batch], Any], client: Any = None) -> Any:
+    """The merged results of `work` on every batch, or None if there are no batches."""
+    if client is None and not source.needs_dask:
+        return fold(stream(source, request, work))
+    from leastwise.read.cluster import scan_on_dask
+
+    try:
+        parts = source.parts(replace(request, remote=client is not None))
+        result, audit = scan_on_dask(parts, partial(_run, work), client) or (None, None)
+    except Reconsider as signal:
+        source.recover(request, signal)
+        raise
+    source.conclude(request, audit)
+    return result
+
+
+def stream(source: Source, request: Request, work: Callable[[Batch], T]) -> Iterator[T]:
+    """The result of `work` on each part in turn, for output that is as long as the input."""
+
+    def run(part: Part) -> tuple[float, Any]:
+        load = part.load
+        if source.needs_dask:
+            from leastwise.read.cluster import computed
+
+            load = computed(load)
+        return part.share, _run(work, load.func, *load.args, **load.keywords)
+
+    audit = None
+    spread = map if source.on_device else ordered_map
+    with closing(Progress()) as progress:
+        try:
+            for share, (result, found) in spread(run, source.parts(request)):
+                audit = merge(audit, found)
+                progress.advance(share)
+                if result is not None:
+                    yield result
+        except Reconsider as signal:
+            source.recover(request, signal)
+            raise
+    source.conclude(request, audit)
+
+
+def _run(
+    work: Callable[[Batch], Any], load: Callable[..., Iterable[Batch]], /, *args: Any, **keys: Any
+) -> Any:
+    with np.errstate(all="ignore"):  # a value that is not finite is reported by its row instead
+        return fold((work(batch), batch.audit) for batch in load(*args, **keys)) or (None, None)

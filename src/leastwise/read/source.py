@@ -1,0 +1,125 @@
+"""What every source of rows offers, be it a file, a frame or an array."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
+
+from leastwise.errors import FormulaError, quote, suggestion
+from leastwise.read.batch import Batch
+
+T = TypeVar("T")
+
+
+class Kind(NamedTuple):
+    """What a column holds. A model saves this, so that new rows are read as the old ones were."""
+
+    type: Literal["number", "date", "text", "boolean", "empty"]
+    order: tuple[str, ...] = ()
+    """The levels as a frame declares them, if it does."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, if the numbers were text."""
+    day_first: bool | None = None
+    """The order of day and month, if the dates were text that puts the year last."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The user's word on how to read a source. All but `na` are for files only."""
+
+    na: tuple[str, ...] = ()
+    """More spellings of "missing". The word `none` declares that there are no missing codes."""
+    sheet: str | None = None
+    header: bool = True
+    decimal: Literal[".", ","] | None = None
+    day_first: bool | None = None
+    fold_case: bool | None = None
+
+
+@dataclass(frozen=True)
+class Request:
+    """What one pass needs of a source."""
+
+    kinds: Mapping[str, Kind]
+    """The columns to read, each as `Source.kinds` said that it is."""
+    positions: bool = False
+    """Whether each batch must know its first row's position and its rows' numbers."""
+    cells: bool = False
+    """Whether to keep every cell, and to list the rows that cannot be read rather than stop."""
+    remote: bool = False
+    """Whether the parts will be pickled and loaded on other machines, which see the same paths."""
+
+
+class Part(NamedTuple):
+    """A piece of a source that any thread or worker can load."""
+
+    load: "partial[Iterable[Batch]]"
+    share: float = 0.0
+    """Its fraction of the source, for the progress bar; 0 if that is unknown."""
+
+
+class Reconsider(Exception):
+    """A late row has changed how the source must be read, so the work must start again."""
+
+
+@dataclass(eq=False)
+class Source(ABC):
+    names: tuple[str, ...] = ()
+    notes: list[str] = field(default_factory=list)
+    """What the user should know of how the rows were read."""
+
+    needs_dask = False
+    on_device = False
+
+    @abstractmethod
+    def kinds(
+        self,
+        names: Sequence[str],
+        labels: Set[str] = frozenset(),
+        expected: Mapping[str, Kind] | None = None,
+    ) -> dict[str, Kind]:
+        """What these columns hold.
+
+        `labels` are those meant as factors, which may mix words with numbers. `expected` is what a
+        model learned in training: text is then read in that way, not guessed afresh.
+        """
+
+    @abstractmethod
+    def parts(self, request: Request) -> Iterator[Part]:
+        """The whole source in order, in pieces of bounded size."""
+
+    @abstractmethod
+    def count(self) -> int:
+        """The number of rows. This may take a quick pass."""
+
+    def match(self, name: str) -> str:
+        """The column that a user means by `name`."""
+        if name not in self.names:
+            offer = suggestion(name, self.names, "columns")
+            raise FormulaError(f"There is no column {quote(name)}. {offer}")
+        return name
+
+    def conclude(self, request: Request, audit: Any) -> None:  # noqa: B027
+        """Judge the merged audits of a whole pass: add notes, raise an error, or reconsider."""
+
+    def recover(self, request: Request, signal: Reconsider) -> None:  # noqa: B027
+        """Learn from the signal that a part raised, so that the next attempt gets further."""
+
+    def release(self) -> None:  # noqa: B027
+        """Forget the rows that were held between the passes of one call."""
+
+
+Job: TypeAlias = Callable[[], T]
+
+
+def settled(source: Source, job: Job[T]) -> T:
+    """Run a job from its start until the source has no more second thoughts."""
+    try:
+        while True:
+            try:
+                return job()
+            except Reconsider:
+                continue
+    finally:
+        source.release()

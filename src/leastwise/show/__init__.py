@@ -1,0 +1,1 @@
+"""Text, tables, plots and the report. Nothing here computes a statistic."""

@@ -1,0 +1,1 @@
+"""Moments become coefficients: in closed form, by descent, or with a penalty."""
