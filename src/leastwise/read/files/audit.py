@@ -1,0 +1,129 @@
+"""Faults that show only in a whole column: codes for "missing", and levels that are one."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from leastwise.arrays import Floats
+from leastwise.errors import DataError, counted, listing, option, quote
+from leastwise.read.files.cells import CURRENCY
+from leastwise.read.labels import level_name
+
+
+@dataclass(frozen=True)
+class Edge:
+    """The low end of a column: its least value, how often that occurs, and the next few."""
+
+    values: tuple[float, ...]
+    count: int
+
+    @classmethod
+    def of(cls, column: Floats, least: float) -> "Edge":
+        values = [least]
+        if least >= 0 or round(least, 2) != least:  # no code, so it needs no closer look
+            return cls((least,), 1)
+        while len(values) < 3 and len(rest := column[column > values[-1]]):
+            values.append(float(rest.min()))
+        return cls(tuple(values), int(np.count_nonzero(column == least)))
+
+    def __add__(self, other: "Edge") -> "Edge":
+        values = tuple(sorted({*self.values, *other.values})[:3])
+        return Edge(values, sum(e.count for e in (self, other) if e.values[0] == values[0]))
+
+    def is_far(self, other_end: float) -> bool:
+        """Whether the least value stands so far from all the rest that it may be a code."""
+        least, *rest = self.values
+        if least >= 0 or not rest or round(least, 2) != least:
+            return False
+        gap, spread = rest[0] - least, other_end - rest[0]
+        if gap > 5 and 0 < 2 * spread < gap:
+            return True
+        # A wide column hides a code, unless the rest stops short at about zero.
+        is_dense = len(rest) > 1 and gap > 10 * (rest[1] - rest[0])
+        return least <= -99 and rest[0] > least / 4 and (is_dense or _is_nines(least))
+
+
+@dataclass(frozen=True)
+class Range:
+    low: Edge
+    high: Edge
+    """The low end of the negated column."""
+
+    @classmethod
+    def of(cls, column: Floats) -> "Range | None":
+        least, most = float(np.fmin.reduce(column)), float(np.fmax.reduce(column))
+        if not np.isfinite([least, most]).all():
+            return None
+        high = Edge.of(-column, -most) if _is_nines(most) else Edge((-most,), 1)
+        return cls(Edge.of(column, least), high)
+
+    def __add__(self, other: "Range") -> "Range":
+        return Range(self.low + other.low, self.high + other.high)
+
+    def judge(self, name: str) -> list[str]:
+        """Notes on values that may be codes; an error if one very likely is."""
+        least, most = self.low.values[0], -self.high.values[0]
+        notes = []
+        for value, edge, other_end in (least, self.low, most), (most, self.high, -least):
+            is_sure = edge is self.low and edge.count > 1
+            if not (edge.is_far(other_end) and (is_sure or _is_nines(value))):
+                continue
+            code = level_name(value)
+            finding = (
+                f"Column {quote(name)} holds {code} in {counted(edge.count, 'row')}, far "
+                f"{'below' if edge is self.low else 'above'} all its other values. "
+                f"If that means missing, pass {option('na', code)}."
+            )
+            if is_sure:
+                raise DataError(f"{finding} If the values are real, pass {option('na', 'none')}.")
+            notes.append(finding)
+        return notes
+
+
+@dataclass(frozen=True)
+class Seen:
+    """Distinct words."""
+
+    words: frozenset[str]
+
+    def __add__(self, other: "Seen") -> "Seen":
+        return self if other.words <= self.words else type(self)(self.words | other.words)
+
+
+class Spellings(Seen):
+    """The levels of a column."""
+
+    def judge(self, name: str) -> list[str]:
+        groups = defaultdict(list)
+        for word in self.words:
+            groups[word.lower()].append(word)
+        if clashes := sorted(sorted(group) for group in groups.values() if len(group) > 1):
+            pairs = listing((" / ".join(map(quote, group[:4])) for group in clashes), 4)
+            raise DataError(
+                f"Column {quote(name)} has levels that differ only in letter case: {pairs}. "
+                "Pass --fold-case if they are the same, or --keep-case if they are not "
+                "(fold_case=True or False in Python)."
+            )
+        return []
+
+
+class Units(Seen):
+    """The signs of currency or percent in a column."""
+
+    @classmethod
+    def of(cls, cells: pl.Series) -> "Units":
+        signs = cells.str.extract(f"({CURRENCY}|%)").unique().drop_nulls()
+        return cls(frozenset(signs))
+
+    def judge(self, name: str) -> list[str]:
+        if len(self.words) > 1:
+            units = listing(map(quote, sorted(self.words)))
+            raise DataError(f"Column {quote(name)} mixes {units}. Convert it to one unit.")
+        return []
+
+
+def _is_nines(value: float) -> bool:
+    return bool(re.fullmatch(r"-99+(\.\d+)?|999+(\.[09]+)?", str(value)))

@@ -1,0 +1,129 @@
+"""How people spell numbers, dates and missing values."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import polars as pl
+
+from leastwise.read.series import refuse_if_forked
+
+MISSING = ("", "NA")
+"""What is missing in any column."""
+GAPS = (
+    *("na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "\\n"),
+    *("?", ".", "..", "...", "…", "-", "--", "–", "—", ":"),
+)
+"""What is also missing, in any letter case, in a column that is not text."""
+CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿₫₴₦]|USD|EUR|GBP|CHF|JPY|kr\.?|zł|Kč)"
+
+_MONTHS = (
+    *("january", "february", "march", "april", "may", "june", "july"),
+    *("august", "september", "october", "november", "december"),
+)
+_MONTH_NUMBERS = {
+    word: str(number)
+    for number, name in enumerate(_MONTHS, 1)
+    for word in (name, name[:3], name[:4])
+}
+_STAMP = (
+    r"^(?<date>.+?)(?:(?:t|,? +)(?<hour>[01]?[0-9]|2[0-3]):(?<minute>[0-5][0-9])"
+    r"(?::(?<second>[0-5][0-9](?:\.[0-9]+)?))? ?(?<half>[ap]m)? ?"
+    r"(?:z|utc|gmt|(?<zone>[-+][0-9]{2}):?(?<zone_minute>[0-9]{2})?)?)?$"
+)
+
+
+def trimmed(cells: pl.Series, na: Sequence[str]) -> pl.Series:
+    """The cells without the spaces around them, and null where they are missing."""
+    cells = cells.str.strip_chars()
+    return cells.set(cells.is_in([*MISSING, *na]).fill_null(False), None)
+
+
+def numbers(cells: pl.Series, decimal: str | None) -> pl.Series:
+    """Trimmed cells as numbers, or null. With no decimal mark, a comma is not read."""
+    plain = cells.str.replace_many([",", "."], [".", "x"]) if decimal == "," else cells
+    quick = plain.cast(pl.Float64, strict=False)
+    return _completed(quick, cells, lambda: _spelled_number(decimal))
+
+
+def dates(cells: pl.Series, day_first: bool | None) -> pl.Series:
+    """Trimmed cells as days since 1970, or null. With no order, 01/02/2024 is not read."""
+    iso = cells.set((cells.str.len_bytes() != 10).fill_null(False), None)
+    quick = iso.str.to_date("%Y-%m-%d", strict=False).cast(pl.Float64)
+    return _completed(quick, cells, lambda: _spelled_date(day_first))
+
+
+def booleans(cells: pl.Series) -> pl.Series:
+    return cells.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None)
+
+
+def parse_date(text: str) -> float | None:
+    """Days since 1970, if the text is a date that can be read in only one way."""
+    refuse_if_forked()
+    days: float | None = dates(pl.Series([text.strip()]), None)[0]
+    return days
+
+
+def _completed(
+    quick: pl.Series, cells: pl.Series, steps: Callable[[], Sequence[pl.Expr]]
+) -> pl.Series:
+    """Patterns are slow, so they see only the cells that a plain cast could not read."""
+    if quick.null_count() == cells.null_count():
+        return quick
+    rest = (quick.is_null() & cells.str.contains("[0-9]")).arg_true()
+    if rest.is_empty():
+        return quick
+    frame = cells.gather(rest).to_frame("cell")
+    for step in steps():
+        frame = frame.with_columns(step)
+    return quick.scatter(rest, frame["value"])
+
+
+@cache
+def _spelled_number(decimal: str | None) -> Sequence[pl.Expr]:
+    cell = pl.col("cell")
+    bare = (
+        cell.str.replace_many(["−", "–", "\xa0", "\u202f", "\u2009", "’"], [*"--   '"])
+        .str.replace(rf"^([-+(]?) *{CURRENCY} *", "${1}")
+        .str.replace(rf" *(?:{CURRENCY}|%)(\)?)$", "${1}")
+        .str.replace(r"^\((.*)\)$|^(.*)-$", "-${1}${2}")
+    )
+    point = "," if decimal == "," else r"\."
+    group = {".": "[, ']", ",": "[. ']", None: "[ ']"}[decimal]
+    lakhs = "(?:,[0-9]{2})*" if decimal == "." else ""
+    whole = rf"(?:[1-9][0-9]{{0,2}}{lakhs}(?:{group}[0-9]{{3}})+|[0-9]*)"
+    valid = cell.str.contains(rf"^[-+]?{whole}(?:{point}[0-9]*)?(?:[eE][-+]?[0-9]+)?$")
+    plain = cell.str.replace_all(group, "").str.replace(",", ".", literal=True)
+    return bare, pl.when(valid).then(plain).cast(pl.Float64, strict=False).alias("value")
+
+
+@cache
+def _spelled_date(day_first: bool | None) -> Sequence[pl.Expr]:
+    stamp = pl.col("cell").str.to_lowercase().str.extract_groups(_STAMP).struct.unnest()
+    # Each spelling is rewritten as "year month day". 24-03-01 could be any of three, so is none.
+    date = (
+        pl.col("date")
+        .str.replace(r"^([0-9]{4})[-/.]([0-9]{1,2})[-/.]([0-9]{1,2})$", "$1|$2|$3")
+        .str.replace(r"^([0-9]{1,2})(?:st|nd|rd|th|\.)?[- /]?([a-z]+)[-,. /]*([0-9]+)$", "$3|$2|$1")
+        .str.replace(r"^([a-z]+)[-. ]+([0-9]{1,2})(?:st|nd|rd|th)?[-, ]+([0-9]+)$", "$3|$1|$2")
+    )
+    if day_first is not None:
+        date = date.str.replace(r"^([0-9]+)-([0-9]+)-([0-9]{4})$", "$1/$2/$3").str.replace(
+            r"^([0-9]{1,2})[/.] ?([0-9]{1,2})[/.] ?([0-9]+)$",
+            "$3|$2|$1" if day_first else "$3|$1|$2",
+        )
+    parts = r"^(?<year>[0-9]{2}|[0-9]{4})\|(?<month>[0-9a-z]+)\|(?<day>[0-9]+)$"
+
+    def part(name: str) -> pl.Expr:
+        return pl.col(name).cast(pl.Float64).fill_null(0)
+
+    year = pl.col("year").cast(pl.Int32)
+    year = pl.when(year < 69).then(year + 2000).when(year < 100).then(year + 1900).otherwise(year)
+    month = pl.col("month").replace(_MONTH_NUMBERS)
+    day = pl.concat_str(year, month, "day", separator="-").str.to_date("%Y-%m-%d", strict=False)
+    half = pl.col("half")
+    hour = pl.when(half.is_null()).then(part("hour"))
+    hours = hour.otherwise(part("hour") % 12 + 12 * (half == "pm")) - part("zone")
+    east = pl.when(pl.col("zone").str.starts_with("-")).then(-1).otherwise(1)
+    seconds = 3600 * hours + 60 * (part("minute") - east * part("zone_minute")) + part("second")
+    days = (day.cast(pl.Float64) * 86400 + seconds) / 86400
+    return stamp, date.str.extract_groups(parts).struct.unnest(), days.alias("value")

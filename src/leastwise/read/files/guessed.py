@@ -1,0 +1,240 @@
+"""Files of text, whose columns are guessed from a sample and checked as the rows go by."""
+
+from collections.abc import Callable, Mapping, Sequence, Set
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+import polars as pl
+
+from leastwise.errors import DataError, quote
+from leastwise.read.batch import Batch, Column
+from leastwise.read.files.audit import Range, Spellings, Units
+from leastwise.read.files.convert import convert, spellings
+from leastwise.read.files.meaning import (
+    Evidence,
+    Example,
+    Question,
+    could_be_figures,
+    gather,
+    looks_numeric,
+)
+from leastwise.read.files.source import Decode, Files, Selection
+from leastwise.read.files.table import Piece, Rows
+from leastwise.read.files.text import Miscut
+from leastwise.read.labels import Labels
+from leastwise.read.scan import fold
+from leastwise.read.series import refuse_if_forked
+from leastwise.read.source import Kind, Reconsider, Request
+from leastwise.read.threads import ordered_map
+
+T = TypeVar("T")
+
+_SAMPLE_CELLS = 20_000
+
+
+class Contradicted(Reconsider):
+    """The arguments are columns whose cells do not fit what the sample suggested."""
+
+
+@dataclass(frozen=True)
+class Decoder:
+    kinds: Mapping[str, Kind]
+    questions: Mapping[str, Question]
+    guesses: Set[str]
+    """The columns of which only a sample is known."""
+    unaudited: Set[str]
+    keeps_cells: bool
+
+    def __call__(self, rows: Rows) -> Batch:
+        columns: dict[str, Column] = {}
+        faults: dict[int, str] = {}
+        audits: dict[str, Any] = {}
+        doubts, errors = [], []
+        for name, kind in self.kinds.items():
+            cells, question = rows.frame[name], self.questions[name]
+            column, unread = convert(cells, kind, question.reading, question.is_label)
+            columns[name] = column
+            if name in self.guesses and _contradicts(question, kind, cells, column, unread):
+                doubts.append(name)
+                continue
+            for row in unread[: None if self.keeps_cells else 1].tolist():
+                cell = str(cells[row]).strip()
+                faults.setdefault(row, f"{quote(cell)} in {quote(name)} is not a {kind.type}")
+                errors.append((question, Example(cell, rows.origin, row), kind.type))
+            if name in self.unaudited:
+                audits[name] = _audit(question, kind, cells, column)
+        if doubts:
+            raise Contradicted(*doubts)
+        if errors and not self.keeps_cells:
+            question, example, noun = errors[0]
+            raise question.stray(example, noun)
+        return Batch(
+            columns,
+            rows.frame.height,
+            rows.origin,
+            from_text=True,
+            audit=(list(rows.notes), audits),
+            cells=rows.frame if self.keeps_cells else None,
+            faults=faults,
+        )
+
+
+def _contradicts(
+    question: Question, kind: Kind, cells: pl.Series, column: Column, unread: Any
+) -> bool:
+    """Whether the whole column might be read in another way."""
+    if kind.type != "text":
+        if question.expected and not question.is_label and len(unread):
+            return could_be_figures(cells.gather(unread))
+        return bool(len(unread))
+    if question.is_label or question.expected or not isinstance(column, Labels):
+        return False
+    return looks_numeric(column)
+
+
+def _audit(question: Question, kind: Kind, cells: pl.Series, column: Column) -> tuple[Any, Any]:
+    if isinstance(column, Labels):
+        is_open = kind.type == "text" and question.reading.fold_case is None
+        return Spellings(frozenset(column.levels)) if is_open else None, None
+    if kind.type != "number" or question.is_label:
+        return None, None
+    span = None if "none" in question.reading.na else Range.of(np.asarray(column))
+    return span, Units.of(cells) if cells.dtype == pl.String else None
+
+
+@dataclass(eq=False)
+class Guessed(Files):
+    _sample: Rows | None = None
+    _evidence: dict[str, Evidence] = field(default_factory=dict)
+    _surveyed: set[str] = field(default_factory=set)
+    _audited: set[tuple[str, str, bool]] = field(default_factory=set)
+    _questions: dict[str, Question] = field(default_factory=dict)
+
+    def kinds(
+        self,
+        names: Sequence[str],
+        labels: Set[str] = frozenset(),
+        expected: Mapping[str, Kind] | None = None,
+    ) -> dict[str, Kind]:
+        refuse_if_forked()
+        for name in names:
+            self._check_name(name)
+            known = (expected or {}).get(name)
+            known = known if known and known.type != "empty" else None
+            self._questions[name] = Question(name, self.reading, name in labels, known)
+        if self._sample is None:
+            self._recutting(self._take_sample)
+        marks, kinds = self._marks(), {}
+        for name in names:
+            with suppress(DataError):
+                kind = self._questions[name].decide(self._evidence[name], marks)
+                if kind.type != "empty":
+                    kinds[name] = kind
+        # A sample can neither condemn a column nor show that it is empty.
+        self._survey([name for name in names if name not in kinds])
+        marks = self._marks()
+        return {name: self._questions[name].decide(self._evidence[name], marks) for name in names}
+
+    def recover(self, request: Request, signal: Reconsider) -> None:
+        if isinstance(signal, Miscut):
+            self._cut_in_turn()
+        elif isinstance(signal, Contradicted):
+            self._survey(signal.args)
+
+    def conclude(self, request: Request, audit: Any) -> None:
+        notes, audits = audit or ([], {})
+        self.note(notes)
+        for name, findings in audits.items():
+            for finding in filter(None, findings):
+                self.note(finding.judge(name))
+            self._audited.add(self._audit_key(name, request))
+
+    def _audit_key(self, name: str, request: Request) -> tuple[str, str, bool]:
+        return name, request.kinds[name].type, self._question(name).is_label
+
+    def _question(self, name: str) -> Question:
+        return self._questions.get(name) or Question(name, self.reading)
+
+    def _decoder(self, request: Request) -> tuple[Decode, frozenset[str]]:
+        kinds = dict(request.kinds)
+        questions = {name: self._question(name) for name in kinds}
+        unaudited = {name for name in kinds if self._audit_key(name, request) not in self._audited}
+        if request.cells:  # each new row's level is judged against the model's instead
+            unaudited = {name for name in unaudited if kinds[name].type != "text"}
+        plain = frozenset(
+            name
+            for name, kind in kinds.items()
+            if kind.type == "number" and kind.decimal != "," and self._is_plain(name)
+        )
+        guesses = kinds.keys() - self._surveyed
+        return Decoder(kinds, questions, guesses, unaudited, request.cells), plain
+
+    def _is_plain(self, name: str) -> bool:
+        if self._sample is None:
+            return False
+        cells = self._sample.frame[name]
+        return cells.cast(pl.Float64, strict=False).null_count() == cells.null_count()
+
+    def _measured(self) -> list[list[tuple[int, int]]]:
+        return self._recutting(super()._measured)
+
+    def _check_name(self, name: str) -> None:
+        for table in self.tables:
+            if name in table.twins:
+                heading = quote(table.twins[name])
+                raise DataError(
+                    f"{table.file} has duplicate columns: more than one is called {heading}. "
+                    "Give them different names in the header."
+                )
+
+    def _marks(self) -> set[Literal[".", ","]]:
+        return {mark for found in self._evidence.values() for mark in found.marks}
+
+    def _take_sample(self) -> None:
+        """The first rows of every column, since each may show the file's decimal mark."""
+        height = max(20, min(1000, _SAMPLE_CELLS // len(self.names)))
+        for table in self.tables:
+            wanted = Selection(table, self.names, required=frozenset())
+            for piece in table.pieces():
+                rows = wanted.read(piece)
+                if not rows.frame.height:
+                    continue
+                self.note(rows.notes)
+                self._sample = rows._replace(frame=rows.frame.head(height).rechunk())
+                self._evidence = gather(self._sample.frame, rows.origin, spellings(self.reading))
+                if len(self.tables) == 1 and table.is_one_piece and rows.frame.height <= height:
+                    self._surveyed.update(self.names)
+                return
+        raise DataError(f"{self.tables[0].file} has a header but no rows.")
+
+    def _survey(self, names: Sequence[str]) -> None:
+        """Gather the evidence of whole columns."""
+        names = [name for name in names if name not in self._surveyed]
+
+        def evidence(item: tuple[Selection, Piece]) -> dict[str, Evidence]:
+            rows = item[0].read(item[1])
+            return gather(rows.frame, rows.origin, spellings(self.reading))
+
+        def run() -> Any:
+            selections = (Selection(table, names) for table in self.tables)
+            items = ((wanted, piece) for wanted in selections for piece in wanted.table.pieces())
+            return fold(ordered_map(evidence, items))
+
+        if names:
+            self._evidence |= self._recutting(run)
+            self._surveyed.update(names)
+
+    def _recutting(self, job: Callable[[], T]) -> T:
+        while True:
+            try:
+                return job()
+            except Miscut:
+                self._cut_in_turn()
+
+    def _cut_in_turn(self) -> None:
+        # Files that come together are usually written alike, and each signal costs a restart.
+        for table in self.tables:
+            table.cut_in_turn()
+        self._sizes = None

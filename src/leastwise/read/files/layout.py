@@ -1,0 +1,184 @@
+"""Find the table among a file's rows: its header above, and its footnotes below."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal, TypeAlias
+
+from leastwise.errors import DataError, counted
+from leastwise.read.files.cells import GAPS
+from leastwise.read.files.table import File
+
+Row: TypeAlias = Sequence[str]
+Look: TypeAlias = Literal["gap", "date", "figure", "word"]
+
+_DATE = re.compile(r"\d+([-/])\d+\1\d+.*|\d\d?\.\d\d?\.\d{2,4}")
+_FIGURE = re.compile(r"[^\w#]*\d[\d\W]*(?:[eE][-+]?\d+)?")
+_RULE = re.compile(r"[-=_+:| ]*[-=_]{3}[-=_+:| ]*")
+_REMARK = re.compile(r"[*#†‡©¹²³]|[(\[]?\w[)\]] |[^:]{2,30}:( |$)|(?i:notes?|sources?)\b")
+
+
+class Headless(DataError):
+    """The first row of a table holds values."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    top: int
+    """The index of the header, or of the first row if there is none."""
+    start: int
+    """The index of the first row below the header."""
+    slots: Mapping[str, int]
+    """Each column's name, and its place in a row."""
+    twins: Mapping[str, str]
+    width: int
+    """How many fields most rows have."""
+    widths: range
+    """How many fields a row may have, since empty columns may trail."""
+    looks: Mapping[int, Look]
+    """The places that hold figures or dates."""
+
+
+def look(cell: str) -> Look:
+    """A rough idea of a cell: enough to tell a heading from a value."""
+    cell = cell.strip()
+    if not cell or cell.lower() in GAPS:
+        return "gap"
+    return "date" if _DATE.fullmatch(cell) else "figure" if _FIGURE.fullmatch(cell) else "word"
+
+
+def filled(row: Row) -> list[int]:
+    return [slot for slot, cell in enumerate(row) if cell.strip()]
+
+
+def find_layout(file: File, rows: Sequence[Row], header: bool, labelled: bool = False) -> Layout:
+    """The layout of a table that begins among these rows.
+
+    If the format may be `labelled`, a header that is one name short stands over R's row labels.
+    """
+    written = {i: row for i, row in enumerate(rows) if filled(row) and not _is_rule(row)}
+    if not written:
+        raise DataError(f"{file} is empty.")
+    wide = [row for row in written.values() if len(filled(row)) > 1] or list(written.values())
+    lengths = Counter(map(len, wide))
+    width = max(lengths, key=lambda length: (length * lengths[length], -length))
+    body = [row for row in wide if len(row) == width]
+    used = sorted({slot for row in body[header:] or body for slot in filled(row)})
+    looks: dict[int, Look] = {}
+    for slot in used:
+        seen = Counter(look(row[slot]) for row in (body[header:] or body)[-24:])
+        sort: Look = "date" if seen["date"] > seen["figure"] else "figure"
+        if seen[sort] >= max(1, seen["word"]):
+            looks[slot] = sort
+
+    if not header:
+        top = next(i for i, row in written.items() if len(used) < 2 or not _is_title(row))
+        slots = {f"x{i}": slot for i, slot in enumerate(range(used[0], used[-1] + 1), 1)}
+        return Layout(top, top, slots, {}, width, range(used[-1] + 1, width + 1), looks)
+
+    top = _find_header(file, written, used, looks)
+    headings = [" ".join(cell.strip().splitlines()) for cell in rows[top]]
+    if labelled and len(headings) == used[-1] == width - 1:
+        headings.insert(0, "")
+    if used[-1] >= len(headings) or filled(headings)[-1] >= width:
+        width = len(headings)  # the rows are at fault, and reading them will say so
+    slots, twins = _named(headings, used)
+    widths = range(max(slots.values()) + 1, max(width, len(headings)) + 1)
+    start = top + 1 + any(map(_is_rule, rows[top + 1 : top + 2]))
+    return Layout(top, start, slots, twins, width, widths, looks)
+
+
+def title_notes(file: File, rows: Sequence[Row], layout: Layout, place: str) -> tuple[str, ...]:
+    titles = sum(bool(filled(row)) for row in rows[: layout.top])
+    note = f"The table in {file} starts at {place}, below {counted(titles, 'line')} of titles."
+    return (note,) if titles else ()
+
+
+def find_footnotes(rows: Sequence[Row], layout: Layout) -> int:
+    """The index of the first footnote among a table's last rows, or their number if none is.
+
+    A short last row may be what is left of a cut file, so a footnote must look like one.
+    """
+    found = len(rows)
+    for i in reversed(range(len(rows))):
+        row, slots = rows[i], filled(rows[i])
+        if not slots or _is_rule(row):
+            continue
+        first = row[slots[0]].strip()
+        fits = len(row) in layout.widths
+        is_full = fits and 2 * len(slots) > max(len(layout.slots), 2 * (len(layout.slots) > 1))
+        has_value = any(look(row[slot]) == layout.looks.get(slot) for slot in slots)
+        if is_full or look(first) != "word" or (has_value and (fits or not _REMARK.match(first))):
+            break
+        is_apart = i > 0 and not filled(rows[i - 1])
+        if is_apart or _REMARK.match(first) or (len(slots) == 1 and slots[0] in layout.looks):
+            found = i
+    return found
+
+
+def _is_rule(row: Row) -> bool:
+    return bool(_RULE.fullmatch(" ".join(row))) and any(len(cell) > 2 for cell in row)
+
+
+def _is_title(row: Row) -> bool:
+    return [look(row[slot]) for slot in filled(row)] == ["word"]
+
+
+def _find_header(
+    file: File, rows: Mapping[int, Row], used: Sequence[int], looks: Mapping[int, Look]
+) -> int:
+    """Of the rows above the values, the one that names the most columns."""
+    to_name = set(used[1:] or used)  # the first column may be row labels
+
+    def cover(i: int) -> int:
+        return len(to_name.intersection(filled(rows[i])))
+
+    if not looks:
+        return max(rows, key=cover)
+    candidates, run = [], 0
+    for (i, row), below in zip(rows.items(), [*list(rows.values())[1:], ()], strict=True):
+        seen = [(look(row[slot]), sort) for slot, sort in looks.items() if slot < len(row)]
+        has_words = any(found not in (sort, "gap") for found, sort in seen)
+        if has_words or (_counts_up(row) and not _counts_up(below)):
+            candidates.append(i)
+            run = 0
+        elif 2 * cover(i) > len(to_name) and (run := run + 1) == 2:
+            break
+    most = max(map(cover, candidates), default=0)
+    if 2 * most < len(to_name):
+        raise Headless(
+            f"{file} seems to have no header: its first row holds values, not names. Add a header, "
+            "or pass --no-header (header=False in Python) to call the columns x1, x2 and so on."
+        )
+    # Facts about the file end with a blank row, whereas units follow the names at once.
+    best = [i for i in candidates if cover(i) == most]
+    return max((i for i in best if i - 1 not in rows), default=best[0])
+
+
+def _counts_up(row: Row) -> bool:
+    """Whether its figures could be headings, such as years or wavelengths."""
+    figures = [cell.strip() for cell in row if look(cell) == "figure"]
+    if not figures or not all(cell.isdecimal() and len(cell) < 9 for cell in figures):
+        return False
+    values = list(map(int, figures))
+    if all(1800 <= value <= 2200 for value in values):
+        return len(set(values)) == len(values)
+    steps = {b - a for a, b in pairwise(values)}
+    return len(values) > 2 and len(steps) == 1 and min(steps) > 0
+
+
+def _named(headings: Row, used: Sequence[int]) -> tuple[dict[str, int], dict[str, str]]:
+    """A distinct name for each column that holds anything, and those that share a heading."""
+    slots: dict[str, int] = {}
+    twins: dict[str, str] = {}
+    for slot, heading in enumerate(headings):
+        if heading or slot in used:
+            name = heading or (f"column {slot + 1}" if slots else "")
+            while name in slots:
+                twins[name] = heading
+                name = f"{name} (column {slot + 1})"
+                twins[name] = heading
+            slots[name] = slot
+    return slots, twins

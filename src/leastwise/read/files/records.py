@@ -1,0 +1,133 @@
+"""Split delimited text into records, and make sure that each has all its fields."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leastwise.arrays import Integers, Mask
+from leastwise.errors import counted, quote
+from leastwise.read.files.layout import Layout, filled
+
+_NEWLINE, _RETURN, _QUOTE = b'\n\r"'
+_LONGEST_CELL = 1 << 26
+
+
+class Malformed(Exception):
+    """A record is damaged. The arguments are its offset in lines, and what is wrong."""
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    cell: str | None = None
+    """The pattern of one cell, if the columns are aligned with spaces."""
+
+    def records(self, lines: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
+        """Each record with the index of its first line. This is the slow and tolerant reader."""
+        if self.cell:
+            for i, line in enumerate(lines):
+                yield i, [cell.strip('"') for cell in re.findall(self.cell, line)]
+            return
+        csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+        reader, start = self._reader(lines), 0
+        for record in reader:
+            yield start, record
+            start = reader.line_num
+
+    def boundary(self, data: bytes) -> int:
+        """A place near the end of `data` at which a record begins."""
+        data = data[: data.rfind(b"\n") + 1]
+        if self.cell or b'"' not in data:
+            return len(data)
+        if found := self._marks(data):
+            ends = found[0][found[1]]
+            return int(ends[-1]) + 1 if len(ends) else 0
+        lines = lines_of(data.decode("latin-1"))
+        return sum(map(len, lines[: max(start for start, _ in self.records(lines))]))
+
+    def regular(self, data: bytes, layout: Layout) -> tuple[bytes, Integers]:
+        """The records as Polars can be trusted to read them, and the line on which each began."""
+        if not self.cell and (offsets := self._offsets(data, layout.width)) is not None:
+            return data, offsets
+        lines = lines_of(data.decode())
+        text, starts = io.StringIO(), []
+        writer = csv.writer(text, delimiter=self.separator)
+        for start, record in self.records([*lines, "\n"]):
+            if "\n" in "".join(record):
+                self._check_quotes(lines, start)
+            fits = len(record) in layout.widths
+            if not filled(record) and not (fits and lines[start].strip(self.separator + "\r\n")):
+                continue
+            if not fits:
+                raise Malformed(
+                    start,
+                    f"{quote(lines[start].strip())} has {counted(len(record), 'field')}, but the "
+                    f"table has {counted(layout.width, 'column')}. Fix the row; a cell that holds "
+                    "the separator needs quotes.",
+                )
+            writer.writerow((record + [""] * layout.width)[: layout.width])
+            starts.append(start)
+        return text.getvalue().encode(), np.array(starts, np.int64)
+
+    def _reader(self, lines: Any, strict: bool = False) -> Any:
+        return csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=strict)
+
+    def _check_quotes(self, lines: Sequence[str], start: int) -> None:
+        """A quote that is left open would swallow the rows below it."""
+        try:
+            next(self._reader((lines[i] for i in range(start, len(lines))), strict=True))
+        except csv.Error:
+            problem = f"a quote in {quote(lines[start].strip())} is never closed. Fix the row."
+            raise Malformed(start, problem) from None
+
+    def _marks(self, data: bytes) -> tuple[Integers, Mask] | None:
+        """Where fields end, and which of them end a record; None if some quote is out of place."""
+        text, separator = as_array(data), ord(self.separator)
+        is_mark = (text == separator) | (text == _NEWLINE)
+        if b'"' not in data:
+            marks = np.flatnonzero(is_mark)
+            return marks, text[marks] == _NEWLINE
+        marks = np.flatnonzero(is_mark | (text == _QUOTE))
+        is_quote = text[marks] == _QUOTE
+        quotes = marks[is_quote]
+        beside = np.zeros(256, bool)
+        beside[[separator, _NEWLINE, _RETURN, _QUOTE]] = True
+        if not (beside[text[quotes[::2] - 1]].all() and beside[text[quotes[1::2] + 1]].all()):
+            return None
+        marks = marks[~(np.logical_xor.accumulate(is_quote) | is_quote)]
+        return marks, text[marks] == _NEWLINE
+
+    def _offsets(self, data: bytes, width: int) -> Integers | None:
+        """The line of each record, if all have the right width and none is blank."""
+        if not (found := self._marks(data)):
+            return None
+        marks, is_end = found
+        ends = marks[is_end]
+        if not len(ends) or ends[-1] != len(data) - 1 or len(marks) != width * len(ends):
+            return None
+        text = as_array(data)
+        lengths = np.diff(ends, prepend=-1) - (text[ends - 1] == _RETURN)
+        if not is_end[width - 1 :: width].all() or lengths.min() <= width:
+            return None
+        if occurrences(data, "\n") == len(ends):
+            return np.arange(len(ends))
+        return np.searchsorted(np.flatnonzero(text == _NEWLINE), np.append(0, ends[:-1] + 1))
+
+
+def as_array(data: bytes) -> NDArray[np.uint8]:
+    return np.frombuffer(data, np.uint8)
+
+
+def occurrences(data: bytes, character: str) -> int:
+    """Ten times as fast as `bytes.count`, and it lets other threads run."""
+    return int(np.count_nonzero(as_array(data) == ord(character)))
+
+
+def lines_of(text: str) -> list[str]:
+    return io.StringIO(text, newline="").readlines()

@@ -1,0 +1,125 @@
+"""A sheet of an Excel workbook, as a grid of text."""
+
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from leastwise.errors import DataError, listing, option, printable, quote, suggestion
+from leastwise.read.files.ending import find_ending
+from leastwise.read.files.layout import find_layout, title_notes
+from leastwise.read.files.table import File, Lines, Piece, Rows, Table, matches
+
+_MARGIN = 120
+_CELLS_A_PIECE = 1 << 19
+
+
+@dataclass
+class Grid(Piece):
+    """Rows of text that are already in memory."""
+
+    rows: Rows
+    share: float = 1.0
+
+    def read(self, names: Sequence[str], plain: Set[str] = frozenset()) -> Rows:
+        frame = self.rows.frame
+        columns = {name: frame[name] for name in names}
+        return self.rows._replace(frame=pl.DataFrame(columns, height=frame.height))
+
+    def measure(self) -> tuple[int, int]:
+        return self.rows.frame.height, 0
+
+
+class SheetTable(Table):
+    serial = True
+
+    def __init__(self, file: File, sheet: str | None, header: bool) -> None:
+        self.file, self.sheet = file, sheet
+        head = _as_rows(self._cells.head(_MARGIN))
+        self.layout = layout = find_layout(file, head, header)
+        self.names, self.twins = tuple(layout.slots), layout.twins
+        self.notes += title_notes(file, head, layout, f"row {layout.top + 1}")
+        start = max(layout.start, self._cells.height - _MARGIN)
+        kept, notes = find_ending(
+            _as_rows(self._cells[start:]),
+            layout,
+            lambda row, names: [self._columns(names)[layout.start : start + row]],
+            lambda row: file.place(f"row {start + row + 1}"),
+        )
+        self.stop = start + kept
+        self.notes += notes
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker reads the sheet for itself."""
+        return {key: value for key, value in vars(self).items() if key != "_cells"}
+
+    def pieces(self) -> Iterator[Grid]:
+        frame = self._columns(self.names)
+        written = self._cells.select(pl.any_horizontal(pl.all().str.strip_chars() != ""))
+        rows = np.flatnonzero(written.to_series().fill_null(False).to_numpy()[: self.stop])
+        rows = rows[rows >= self.layout.start]
+        count = 1 + len(rows) * frame.width // _CELLS_A_PIECE
+        for offsets in np.array_split(rows, count):
+            origin = Lines(source=self.file, first=1, offsets=offsets, noun="row")
+            yield Grid(Rows(frame[offsets], origin), 1 / count)
+
+    def _columns(self, names: Sequence[str]) -> pl.DataFrame:
+        return pl.DataFrame({name: self._cells[:, self.layout.slots[name]] for name in names})
+
+    @cached_property
+    def _cells(self) -> pl.DataFrame:
+        import fastexcel
+
+        self.file.check()
+        try:
+            book = fastexcel.read_excel(self.file.path.read_bytes())
+
+            def load(sheet: str, dtype: Any) -> pl.DataFrame:
+                found = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
+                return pl.DataFrame(found)
+
+            sheets = book.sheet_names
+            # Unless one is named, take the first sheet that holds more than a column of notes.
+            for sheet in sheets if self.sheet is None else [self._named(sheets)]:
+                if (text := load(sheet, "string")).width > 1:
+                    break
+            else:
+                sheet = sheets[0] if self.sheet is None else sheet
+                text = load(sheet, "string")
+            values = load(sheet, "float")
+        except (fastexcel.FastExcelError, OSError) as error:
+            reason = printable(str(error).splitlines()[0])
+            raise DataError(f"{self.file} is damaged, or is not a workbook: {reason}.") from error
+        if self.sheet is None and len(sheets) > 1:
+            others = [other for other in sheets if other != sheet]
+            self.notes = (
+                f"Read the sheet {quote(sheet)} of {self.file}, not {listing(map(quote, others))}. "
+                f"To choose another, pass {option('sheet', others[0])}.",
+            )
+        return pl.DataFrame(list(map(_exact, text, values)))
+
+    def _named(self, sheets: list[str]) -> str:
+        name = str(self.sheet)
+        if found := matches(name, sheets):
+            return found[0]
+        if name.isdecimal() and 1 <= int(name) <= len(sheets):
+            return sheets[int(name) - 1]
+        offer = suggestion(name, sheets, "sheets")
+        raise DataError(f"{self.file} has no sheet {quote(name)}. {offer}")
+
+
+def _exact(text: pl.Series, values: pl.Series) -> pl.Series:
+    """The cells with all their digits, since the library's text stops at nine decimals."""
+    text, values = text.cast(pl.String), values.cast(pl.Float64)
+    is_rounded = (text.cast(pl.Float64, strict=False) != values) & values.is_finite()
+    text = values.cast(pl.String).zip_with(is_rounded.fill_null(False), text)
+    # A sheet's 1.234 is never a thousand, and a fourth decimal says so.
+    text = text.str.replace(r"^(-?[1-9][0-9]{0,2}\.[0-9]{3})$", "${1}0")
+    return text.str.replace(r"^([0-9]{4}-[0-9]{2}-[0-9]{2}) 00:00:00$", "$1")
+
+
+def _as_rows(frame: pl.DataFrame) -> list[list[str]]:
+    return [[cell or "" for cell in row] for row in frame.iter_rows()]

@@ -1,0 +1,51 @@
+"""Tell a text file's encoding and separator."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+
+from leastwise.read.files.records import Dialect
+
+ONE_COLUMN = Dialect("\x1f")
+_SPACED = Dialect("\t", r'"[^"]*"|\S+')
+_PADDED = Dialect("\t", r'"[^"]*"|\S+(?: \S+)*')
+
+
+def encoding_of(data: bytes) -> str | None:
+    """The encoding, or None if the bytes are not text."""
+    if b"\0" not in data:
+        with suppress(UnicodeDecodeError):
+            data.decode()
+            return "utf_8"
+    from charset_normalizer import from_bytes
+
+    known = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+    best = from_bytes(data, cp_isolation=known, threshold=0.5).best()
+    return best.encoding if best else None
+
+
+def separated(lines: Sequence[str]) -> Dialect | None:
+    """The dialect, if a separator runs through the lines."""
+    sample = "".join(lines)
+    bare = re.sub(r'"[^"]*"', "", sample).splitlines()
+    counts = {mark: sum(mark in line for line in bare) for mark in ",;\t|"}
+    rivals = [mark for mark, count in counts.items() if 2 * count > max(counts.values())]
+    if len(rivals) < 2:  # the usual case, which need not wait a quarter second for the import
+        return Dialect(rivals[0]) if rivals else None
+    from clevercsv import Detector
+
+    found = Detector().detect(sample, delimiters=rivals)
+    return Dialect(found.delimiter) if found and found.delimiter else None
+
+
+def aligned(lines: Sequence[str]) -> Dialect:
+    """Columns set apart by two spaces, or else by one, or else a single column."""
+
+    def agreement(dialect: Dialect) -> int:
+        widths = Counter(len(record) for _, record in dialect.records(lines) if record)
+        most = max((count for width, count in widths.items() if width > 1), default=0)
+        return most if most > widths[1] else 0
+
+    best = max(_PADDED, _SPACED, key=agreement)
+    return best if agreement(best) else ONE_COLUMN

@@ -1,0 +1,125 @@
+"""What every format offers: a table whose rows come in pieces."""
+
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from leastwise.arrays import Integers
+from leastwise.errors import DataError, quote
+from leastwise.read.batch import Origin
+
+
+@dataclass(frozen=True)
+class File:
+    path: Path
+    name: str
+    """What the user calls it."""
+    stamp: tuple[int, int] | None
+    """Its size and time of change when it was opened, unless it is no real file."""
+    several: bool = False
+    """Whether the source has other files too."""
+    partitions: Mapping[str, str] = field(default_factory=dict)
+    """The columns that its folders spell out, as in `year=2024`."""
+
+    def __str__(self) -> str:
+        return quote(self.name, 200)
+
+    @property
+    def size(self) -> int:
+        return self.stamp[0] if self.stamp else 0
+
+    def place(self, spot: str) -> str:
+        return f"{self}, {spot}" if self.several else spot
+
+    def check(self) -> None:
+        if self.stamp and not (self.path.exists() and stamp_of(self.path) == self.stamp):
+            raise DataError(f"{self} has changed since it was opened. Read it again.")
+
+
+def stamp_of(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lines(Origin):
+    """Rows that are known by their lines in a file."""
+
+    source: File
+    first: int | Callable[[], int]
+    """The number of the piece's first line, or a slow way to learn it."""
+    offsets: Integers | None = None
+    """How far below the first line each row begins, unless each row is one line."""
+    noun: str = "line"
+
+    def numbers(self, rows: Integers) -> Integers:
+        first = self.first if isinstance(self.first, int) else self.first()
+        return (rows if self.offsets is None else self.offsets[rows]) + first
+
+    def place(self, row: int) -> str:
+        spot = f"{self.noun} {self.numbers(np.array([row]))[0]}"
+        return self.source.place(spot)
+
+    @property
+    def file(self) -> str | None:
+        return self.source.name if self.source.several else None
+
+
+class Rows(NamedTuple):
+    frame: pl.DataFrame
+    """The columns that were asked for. It has its height even if there are none."""
+    origin: Lines
+    notes: tuple[str, ...] = ()
+
+
+class Piece(ABC):
+    """A run of rows that can be read by itself."""
+
+    share: float
+
+    @abstractmethod
+    def read(self, names: Sequence[str], plain: Set[str] = frozenset()) -> Rows:
+        """These columns. Those that are likely `plain` numbers may come as such, not as text."""
+
+    @abstractmethod
+    def measure(self) -> tuple[int, int]:
+        """How many rows it has, and how many lines they take."""
+
+    def follow(self, lines: int) -> None:  # noqa: B027
+        """Learn how many lines the table's earlier pieces take."""
+
+
+class Table(ABC):
+    file: File
+    names: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+    twins: Mapping[str, str] = {}
+    """The columns whose heading is not theirs alone, with that heading."""
+    serial: bool = False
+    """Whether the pieces can only be found in turn, and so carry their rows with them."""
+
+    @abstractmethod
+    def pieces(self) -> Iterator[Piece]: ...
+
+    @property
+    def is_one_piece(self) -> bool:
+        return len(list(islice(self.pieces(), 2))) < 2
+
+    def cut_in_turn(self) -> None:
+        self.serial = True
+
+
+def matches(name: str, names: Iterable[str]) -> list[str]:
+    """The column called `name`, or else those that differ from it only in how they are typed."""
+
+    def key(text: str) -> list[str]:
+        return unicodedata.normalize("NFKC", text).casefold().split()
+
+    return [name] if name in names else [other for other in names if key(other) == key(name)]
