@@ -64,6 +64,9 @@ class Batch:
             return self.matrix.values[:, self.matrix.slots[name]]
         return self.columns[name]
 
+    def __contains__(self, name: str) -> bool:
+        return name in self.columns or bool(self.matrix and name in self.matrix.slots)
+
     def panels(self, names: Sequence[str]) -> list[Array]:
         """These numeric columns in order, with neighbours in the matrix as one view of it."""
         if not self.matrix:

@@ -1,6 +1,6 @@
 """The one scan: a map over a source's batches, and a merge of the results in source order."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -45,9 +45,10 @@ def scan(source: Source, request: Request, work: Callable[[Batch], Any], client:
         return fold(stream(source, request, work))
     from leastwise.read.cluster import scan_on_dask
 
+    run = partial(_run, work)
     try:
         parts = source.parts(replace(request, remote=client is not None))
-        result, audit = scan_on_dask(parts, partial(_run, work), client) or (None, None)
+        result, audit = scan_on_dask(parts, run, fold, merge, client) or (None, None)
     except Reconsider as signal:
         source.recover(request, signal)
         raise
@@ -55,16 +56,17 @@ def scan(source: Source, request: Request, work: Callable[[Batch], Any], client:
     return result
 
 
-def stream(source: Source, request: Request, work: Callable[[Batch], T]) -> Iterator[T]:
+def stream(
+    source: Source, request: Request, work: Callable[[Batch], T]
+) -> Generator[T, None, None]:
     """The result of `work` on each part in turn, for output that is as long as the input."""
 
     def run(part: Part) -> tuple[float, Any]:
-        load = part.load
         if source.needs_dask:
             from leastwise.read.cluster import computed
 
-            load = computed(load)
-        return part.share, _run(work, load.func, *load.args, **load.keywords)
+            return part.share, _run(work, computed(part.load))
+        return part.share, _run(work, part.load)
 
     audit = None
     spread = map if source.on_device else ordered_map
@@ -81,8 +83,6 @@ def stream(source: Source, request: Request, work: Callable[[Batch], T]) -> Iter
     source.conclude(request, audit)
 
 
-def _run(
-    work: Callable[[Batch], Any], load: Callable[..., Iterable[Batch]], /, *args: Any, **keys: Any
-) -> Any:
+def _run(work: Callable[[Batch], Any], load: Callable[[], Iterable[Batch]]) -> Any:
     with np.errstate(all="ignore"):  # a value that is not finite is reported by its row instead
-        return fold((work(batch), batch.audit) for batch in load(*args, **keys)) or (None, None)
+        return fold((work(batch), batch.audit) for batch in load()) or (None, None)

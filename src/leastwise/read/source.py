@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from leastwise.errors import FormulaError, quote, suggestion
@@ -71,6 +72,11 @@ class Source(ABC):
 
     needs_dask = False
     on_device = False
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        """The files that it reads."""
+        return ()
 
     @abstractmethod
     def kinds(
