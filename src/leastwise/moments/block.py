@@ -1,0 +1,61 @@
+"""A block of numbers: some rows of the design matrix, never copied into one array."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from leastwise.arrays import Array, Integers
+
+
+class Strip(NamedTuple):
+    """`width` columns of which row i fills only column `codes[i]`: with `values[i]`, or with 1."""
+
+    codes: Integers
+    width: int
+    values: Array | None = None
+    low: Array | None = None
+    """The rounding error of `values`, when it is known."""
+
+
+@dataclass(slots=True)
+class Block:
+    """Its columns are a constant 1, then the panels' columns, then the strips'.
+
+    Sums are taken about a centre, which has an entry a column. It is 0 for the constant and strips.
+    """
+
+    panels: Sequence[Array]
+    """Vectors, and matrices of several columns, in any real type and any memory layout."""
+    size: int
+    strips: Sequence[Strip] = ()
+    lows: Sequence[Array | None] = ()
+    """The rounding error of each panel, when it is known."""
+
+    @property
+    def dense_width(self) -> int:
+        return 1 + sum(1 if panel.ndim == 1 else panel.shape[1] for panel in self.panels)
+
+    @property
+    def width(self) -> int:
+        return self.dense_width + sum(strip.width for strip in self.strips)
+
+    def placed_strips(self) -> Iterator[tuple[Strip, slice]]:
+        """Each strip, with its columns in the block."""
+        start = self.dense_width if self.strips else 0
+        for strip in self.strips:
+            yield strip, slice(start, start + strip.width)
+            start += strip.width
+
+    def rows(self, rows: slice) -> "Block":
+        def cut(array: Array | None) -> Array | None:
+            return None if array is None else array[rows]
+
+        strips = [Strip(s.codes[rows], s.width, cut(s.values), cut(s.low)) for s in self.strips]
+        size = len(range(self.size)[rows])
+        return Block([panel[rows] for panel in self.panels], size, strips, [*map(cut, self.lows)])
+
+
+def even_slices(size: int, most: int) -> list[slice]:
+    """Cut a range into runs of nearly equal length."""
+    count = -(-size // most)
+    return [slice(size * i // count, size * (i + 1) // count) for i in range(count)]

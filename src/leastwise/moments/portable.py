@@ -1,0 +1,117 @@
+"""The dense kernels as array code: BLAS on the host, and the same code on any other device.
+
+Each takes a block and its centre, and looks only at the constant and the panels.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from leastwise.arrays import Array, Floats, Integers, beside, namespace, on_host, to_host
+from leastwise.moments.block import Block, even_slices
+
+_CACHED_CELLS = 48_000
+_DEVICE_CELLS = 1 << 26
+_DEVICE_RUN = 2048
+
+
+def like(block: Block) -> Array:
+    """A panel on the device where the block is to be worked on."""
+    return next((panel for panel in block.panels if not on_host(panel)), block.panels[0])
+
+
+def tile(block: Block, rows: slice = slice(None)) -> Array:
+    """A float64 copy of some rows, one row of the result a column of the block."""
+    model = like(block)
+    xp = namespace(model)
+    shape = (block.dense_width, len(range(block.size)[rows]))
+    out = xp.empty(shape, dtype=xp.float64, device=model.device)
+    out[0] = 1
+    at = 1
+    for panel in block.panels:
+        part = panel[rows] if xp is np else beside(panel[rows], model)
+        width = 1 if part.ndim == 1 else part.shape[1]
+        out[at : at + width] = part if part.ndim == 1 else part.T
+        at += width
+    return out
+
+
+def runs(block: Block) -> list[slice]:
+    """The rows, cut so that a tile stays in the cache, or else keeps a device busy."""
+    width = block.dense_width
+    if on_host(like(block)):
+        return even_slices(block.size, max(_CACHED_CELLS // width, 2048))
+    most = max(_DEVICE_CELLS // width // _DEVICE_RUN, 1) * _DEVICE_RUN
+    whole = block.size - block.size % _DEVICE_RUN
+    starts = [*range(0, whole, most), whole, block.size]
+    return [slice(a, b) for a, b in zip(starts, starts[1:], strict=False) if a < b]  # noqa: RUF007
+
+
+def centred_tiles(
+    block: Block, centre: Floats, ranges: Floats | None = None
+) -> Iterator[tuple[slice, Array]]:
+    """Each run of rows less the centre. `ranges`, if given, takes each column's least and most."""
+    shift = beside(centre[: block.dense_width, None], like(block))
+    for rows in runs(block):
+        values = tile(block, rows)
+        if ranges is not None:
+            widen(ranges, values)
+        values -= shift
+        yield rows, values
+
+
+def widen(ranges: Floats, values: Array) -> None:
+    if on_host(values):
+        least, most = values.min(axis=1), values.max(axis=1)
+    else:
+        xp = namespace(values)
+        least, most = to_host(xp.min(values, axis=1)), to_host(xp.max(values, axis=1))
+    np.fmin(ranges[0], least, out=ranges[0])
+    np.fmax(ranges[1], most, out=ranges[1])
+
+
+def gram(block: Block, centre: Floats, weights: Floats | None, ranges: Floats | None) -> Floats:
+    total = 0.0
+    for rows, values in centred_tiles(block, centre, ranges):
+        if weights is not None:
+            values *= beside(np.sqrt(weights[rows]), values)
+        total += _products(values)
+    return np.asarray(total)
+
+
+def _products(values: Array) -> Floats:
+    if on_host(values) or values.shape[1] % _DEVICE_RUN:
+        return to_host(values @ values.T)
+    # A GPU does many short products far faster than one long, thin one, and they round less.
+    xp = namespace(values)
+    short = xp.permute_dims(xp.reshape(values, (len(values), -1, _DEVICE_RUN)), (1, 0, 2))
+    return to_host(xp.sum(short @ short.mT, axis=0))
+
+
+def dot(block: Block, centre: Floats, vector: Floats, ranges: Floats | None) -> Array:
+    model = like(block)
+    factors = beside(vector[: block.dense_width, None], model)
+    # Not BLAS: adding the columns in order gives the compiled kernel's result, to the last bit.
+    pieces = [(values * factors).sum(0) for _, values in centred_tiles(block, centre, ranges)] or [
+        beside(np.zeros(0), model)
+    ]
+    return pieces[0] if len(pieces) == 1 else namespace(model).concat(pieces)
+
+
+def level_sums(
+    block: Block, centre: Floats, weights: Floats | None, codes: Integers, count: int
+) -> Floats:
+    model = like(block)
+    xp = namespace(model)
+    # Runs as long as the table of sums, or else making that table would be most of the work.
+    most = max(4 * count, 8192) if xp is np else max(_DEVICE_CELLS // block.dense_width, 1)
+    shift = beside(centre[: block.dense_width, None], model)
+    sums = np.zeros((count, block.dense_width))
+    for rows in even_slices(block.size, most):
+        values = tile(block, rows)
+        values -= shift
+        if weights is not None:
+            values *= beside(weights[rows], model)
+        where = beside(codes[rows].astype(np.intp, copy=False), model)
+        sums += to_host(xp.stack([xp.bincount(where, v, minlength=count) for v in values])).T
+    return sums

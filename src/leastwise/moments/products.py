@@ -1,0 +1,103 @@
+"""Products with a whole block. Strips cost counts and per-level sums, never dummy columns."""
+
+import numpy as np
+
+from leastwise.arrays import Array, Floats, Integers, as_float, beside, namespace, to_host
+from leastwise.moments import portable
+from leastwise.moments.block import Block, Strip
+from leastwise.moments.engine import compiled_for, kernel
+
+_BLAS_WINS = 160
+"""Dense columns from which BLAS multiplies faster than our kernel."""
+
+
+def no_ranges(block: Block) -> Floats:
+    """An empty range for each dense column, for a kernel to widen."""
+    ranges = np.empty((2, block.dense_width))
+    ranges[0], ranges[1] = np.inf, -np.inf
+    return ranges
+
+
+def cross_products(
+    block: Block, centre: Floats, weights: Floats | None = None, ranges: Floats | None = None
+) -> Floats:
+    """XᵀWX about the centre."""
+    dense = block.dense_width
+    if dense < _BLAS_WINS:
+        corner: Floats = kernel("gram", block)(block, centre, weights, ranges)
+    else:
+        corner = portable.gram(block, centre, weights, ranges)
+    if not block.strips:
+        return corner
+    gram = np.zeros((block.width, block.width))
+    gram[:dense, :dense] = corner
+    placed = list(block.placed_strips())
+    for count, (strip, span) in enumerate(placed):
+        scaled = _times(weights, strip)
+        earlier = Block(block.panels, block.size, block.strips[:count])
+        sums = level_sums(earlier, centre, scaled, strip.codes, strip.width)
+        gram[span, : span.start], gram[: span.start, span] = sums, sums.T
+        if strip.values is None:
+            np.fill_diagonal(gram[span, span], sums[:, 0])
+        else:
+            squares = np.bincount(strip.codes, _times(scaled, strip), strip.width)
+            np.fill_diagonal(gram[span, span], squares)
+    return gram
+
+
+def level_sums(
+    block: Block, centre: Floats, weights: Floats | None, codes: Integers, count: int
+) -> Floats:
+    """The weighted sum of each centred column within each of `count` levels, a level a row."""
+    sums = [kernel("level_sums", block)(block, centre, weights, codes, count)]
+    for strip in block.strips:
+        pairs = codes.astype(np.int64) * strip.width + strip.codes
+        table = np.bincount(pairs, _times(weights, strip), count * strip.width)
+        sums.append(table.reshape(count, strip.width))
+    return np.hstack(sums) if block.strips else sums[0]  # type: ignore[no-any-return]
+
+
+def dot(block: Block, centre: Floats, vector: Floats, ranges: Floats | None = None) -> Array:
+    """The centred block times a vector, on the block's device."""
+    out = kernel("dot", block)(block, centre, vector, ranges)
+    for strip, span in block.placed_strips():
+        out += beside(_times(vector[span].take(strip.codes), strip), out)
+    return out
+
+
+def transformed(block: Block, centre: Floats, matrix: Floats) -> Array:
+    """The centred block times a matrix, on the block's device: a row of the result a column."""
+    model = portable.like(block)
+    xp = namespace(model)
+    factors = beside(np.ascontiguousarray(matrix[: block.dense_width].T), model)
+    out = xp.empty((len(factors), block.size), dtype=xp.float64, device=model.device)
+    dense = Block(block.panels, block.size)
+    for rows in portable.runs(block):
+        out[:, rows] = factors @ densified(dense.rows(rows), centre)
+    for strip, span in block.placed_strips():
+        picked = np.ascontiguousarray(matrix[span].T).take(strip.codes, axis=1)
+        out += beside(_times(picked, strip), out)
+    return out
+
+
+def densified(block: Block, centre: Floats) -> Array:
+    """Every column written out and centred, the constant first: a row of the result a column."""
+    if compiled := compiled_for(block):
+        values = compiled.centred_tile(block, centre, None)
+    else:
+        values = portable.tile(block)
+        values -= beside(centre[: len(values), None], values)
+    if not block.strips:
+        return values
+    dummies = np.zeros((block.width - len(values), block.size))
+    for strip, span in block.placed_strips():
+        filled = 1.0 if strip.values is None else to_host(strip.values)
+        dummies[strip.codes + (span.start - len(values)), np.arange(block.size)] = filled
+    return namespace(values).concat([values, beside(dummies, values)])
+
+
+def _times(factors: Floats | None, strip: Strip) -> Floats | None:
+    if strip.values is None:
+        return factors
+    values = to_host(as_float(strip.values))
+    return values if factors is None else factors * values
