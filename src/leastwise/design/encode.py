@@ -1,0 +1,165 @@
+"""A batch of columns becomes a block of numbers."""
+
+import operator
+from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache, reduce
+from typing import Any
+
+import numpy as np
+
+from leastwise.arrays import Array, Integers, Mask, namespace, to_host
+from leastwise.design.evaluate import Evaluator, bare
+from leastwise.design.layout import MISSING_NUMBER, MISSING_WORD, Design
+from leastwise.design.spec import Monomial, Spec, Variable
+from leastwise.design.syntax import COMPARISONS, columns_in, text, walk
+from leastwise.errors import DataError, listing, quote
+from leastwise.moments.block import Block, Strip
+from leastwise.moments.twofold import Twofold
+from leastwise.read.batch import Batch, as_labels
+from leastwise.read.labels import Labels, level_name
+
+_ZERO = np.zeros(1)
+
+
+def twofold(name: str, values: Array) -> Twofold:
+    """As an encoder's `lift`, it keeps the rounding errors of powers and products."""
+    return Twofold(values)
+
+
+@lru_cache(32)
+def _without_factors(spec: Spec) -> Design:
+    return Design(spec, {})
+
+
+class Encoder:
+    def __init__(
+        self, spec: Spec, batch: Batch, lift: Callable[[str, Array], Any] | None = None
+    ) -> None:
+        self.spec, self.batch = spec, batch
+        self.evaluate = Evaluator(batch, spec.learned, lift)
+        self._components: dict[int, list[Any]] = {}
+
+    def labels(self, variable: Variable) -> Labels:
+        node = variable.node
+        if variable.column is not None:
+            labels = as_labels(self.batch[variable.column])
+        elif node.op in (*COMPARISONS, "&", "|", "!"):
+            codes = np.nan_to_num(self.evaluate.truth(node), nan=-1).astype(np.int8)
+            labels = Labels(codes, np.array([False, True]))
+        else:
+            labels = Labels.of_numbers(self.evaluate.plain(node))
+        if not variable.missing_level or not (missing := labels.codes < 0).any():
+            return labels
+        is_text = (
+            labels.levels.dtype == object
+            or self.spec.kinds.get(variable.column or "", ("",))[0] == "text"
+        )
+        extra = np.array([MISSING_WORD], object) if is_text else np.array([MISSING_NUMBER])
+        codes = np.where(missing, np.int64(len(labels.levels)), labels.codes)
+        return Labels(codes, np.append(labels.levels, extra))
+
+    def own_design(self) -> tuple[Design, dict[int, Integers]]:
+        """The design that has just this batch's levels, and the rows' codes in it."""
+        if not self.spec.factors:
+            return _without_factors(self.spec), {}
+        found = {i: self.labels(self.spec.variables[i]).compact() for i in self.spec.factors}
+        for labels in found.values():
+            edges = labels.levels[[0, -1]] if labels.levels.dtype.kind == "f" else 0
+            if labels.codes.min() < 0 or not np.isfinite(edges).all():
+                raise self.first_fault()
+        design = Design(self.spec, {i: labels.levels for i, labels in found.items()})
+        return design, {i: labels.codes for i, labels in found.items()}
+
+    def codes(self, design: Design) -> dict[int, Integers]:
+        """The rows' codes in a design; -1 for a level that it lacks."""
+        variables = self.spec.variables
+        return {i: self.labels(variables[i]).recoded(own) for i, own in design.levels.items()}
+
+    def monomial(self, monomial: Monomial) -> Any:
+        return reduce(operator.mul, (self.components(i)[k] for i, k in monomial))
+
+    def components(self, index: int) -> list[Any]:
+        if index not in self._components:
+            variable = self.spec.variables[index]
+            if variable.role == "poly":
+                recurrence = self.spec.learned[variable.label]
+                found = self.evaluate.polynomials(variable.node, recurrence)
+            else:
+                found = self.evaluate.powers(variable.node, variable.degree)
+            self._components[index] = found
+        return self._components[index]
+
+    def block(self, design: Design, codes: Mapping[int, Integers], target: bool = True) -> Block:
+        """Without `target`, the target's column is zero."""
+        spec, batch = self.spec, self.batch
+        values: list[Any] = []
+        if not target:
+            values.append(np.ndarray(batch.size, float, _ZERO, strides=(0,)))
+        elif (column := spec.target.column) in spec.plain:
+            values.append(batch[str(column)])
+        else:
+            values.append(self.monomial(((0, 0),)))
+        for run in spec.runs:
+            values += batch.panels(run) if isinstance(run[0], str) else [self.monomial(run)]  # type: ignore[arg-type]
+        strips = []
+        for piece in spec.pieces[spec.dense_width - 1 :]:
+            value = self.monomial(piece.monomial) if piece.monomial else None
+            cells, count = cell_codes(design, codes, piece.factors)
+            strips.append(Strip(cells, count, bare(value), _low(value)))
+        if self.evaluate.lift is None:
+            return Block(values, batch.size, strips)
+        return Block([*map(bare, values)], batch.size, strips, [*map(_low, values)])
+
+    def faults(self, target: bool = True) -> Iterator[tuple[Mask, Callable[[int], str]]]:
+        """Masks of the complete rows that have no finite value, each with a way to say why."""
+        spec = self.spec
+        for variable in spec.variables[0 if target else 1 :]:
+            for node in walk(variable.node):
+                is_text = node.op == "text" or (
+                    node.op == "name" and isinstance(self.batch[str(node.value)], Labels)
+                )
+                if is_text or node.op == "number":
+                    continue
+                values = self.evaluate.plain(node)
+                xp = namespace(values)
+                bad = xp.isinf(values) if variable.missing_level else ~xp.isfinite(values)
+                if bad.any():
+                    yield to_host(bad), _explainer(self.batch, node)
+
+    def first_fault(self) -> DataError:
+        for bad, why in self.faults():
+            row = int(bad.argmax())
+            return DataError(f"At {self.batch.place(row)}, {why(row)}")
+        return DataError(
+            "The values are too large to square in float64. Divide the largest columns by a "
+            "power of ten."
+        )
+
+
+def _explainer(batch: Batch, node: Any) -> Callable[[int], str]:
+    def why(row: int) -> str:
+        if node.op == "name":
+            return f"column {quote(node.value)} is infinite. Fix the value, or make it missing."
+        numeric = (name for name in columns_in(node) if not isinstance(batch[name], Labels))
+        inputs = listing(f"{quote(n)} is {level_name(float(batch[n][row]))}" for n in numeric)
+        return (
+            f"{quote(text(node))} has no finite value, since {inputs}. Change the term, or leave "
+            "such rows out with --where (where= in Python)."
+        )
+
+    return why
+
+
+def cell_codes(
+    design: Design, codes: Mapping[int, Integers], factors: tuple[int, ...]
+) -> tuple[Integers, int]:
+    """Each row's cell among the combinations of these factors' levels, and how many there are."""
+    cells, count = codes[factors[0]], len(design.levels[factors[0]])
+    for factor in factors[1:]:
+        size = len(design.levels[factor])
+        cells, count = cells.astype(np.int64) * size + codes[factor], count * size
+    return cells, count
+
+
+def _low(value: Any) -> Array | None:
+    return value.low if isinstance(value, Twofold) and getattr(value.low, "ndim", 0) else None

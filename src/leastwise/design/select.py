@@ -1,0 +1,104 @@
+"""Which rows of a batch a model uses, and with what weights."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from leastwise.arrays import Floats, Mask, to_host
+from leastwise.design.evaluate import Evaluator
+from leastwise.design.spec import Spec
+from leastwise.design.syntax import name
+from leastwise.errors import DataError, quote
+from leastwise.read.batch import Batch, is_missing
+
+
+@dataclass(slots=True)
+class Sample:
+    batch: Batch
+    precision: Floats | None = None
+    frequency: Floats | None = None
+    excluded: int = 0
+    """Rows that the condition left out."""
+    dropped: int = 0
+    """Rows with a missing value."""
+    missing: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def weights(self) -> Floats | None:
+        if self.precision is None or self.frequency is None:
+            return self.frequency if self.precision is None else self.precision
+        return self.precision * self.frequency
+
+    @property
+    def n(self) -> float:
+        return self.batch.size if self.frequency is None else float(self.frequency.sum())
+
+    def keep(self, wanted: Mask) -> "Sample":
+        if wanted.all():
+            return self
+        weights = (None if w is None else w[wanted] for w in (self.precision, self.frequency))
+        return Sample(self.batch.keep(wanted), *weights, self.excluded, self.dropped, self.missing)  # type: ignore[arg-type, misc]
+
+
+def matching(spec: Spec, batch: Batch) -> Batch:
+    """The rows that meet the spec's condition."""
+    if spec.where is None:
+        return batch
+    return batch.keep(Evaluator(batch, spec.learned).truth(spec.where) == 1)
+
+
+def incomplete(batch: Batch, names: Sequence[str]) -> tuple[Mask | None, dict[str, int]]:
+    """The rows with a missing value, if there are any; and how many each column has."""
+    lacking, counts = None, {}
+    for column in names:
+        missing = is_missing(batch[column])
+        if count := int(np.count_nonzero(missing)):
+            counts[column] = count
+            lacking = missing if lacking is None else lacking | missing
+    return lacking, counts
+
+
+def select(spec: Spec, batch: Batch, trusting: bool = False) -> Sample:
+    """If `trusting`, missing values that would show as NaN in a block may be left to do so."""
+    sample = Sample(matching(spec, batch))
+    sample.excluded = batch.size - sample.batch.size
+    lacking, sample.missing = incomplete(
+        sample.batch, spec.untrusted if trusting else spec.required
+    )
+    if lacking is not None:
+        if trusting:
+            return select(spec, batch)
+        sample.dropped = int(np.count_nonzero(lacking))
+        sample.batch = sample.batch.keep(~lacking)
+    if spec.weights is not None:
+        sample.precision = weights_in(sample.batch, spec.weights)
+    if spec.frequency is not None:
+        sample.frequency = weights_in(sample.batch, spec.frequency, whole=True)
+    if (weights := sample.weights) is not None:
+        sample = sample.keep(weights > 0)
+    for column in (*spec.cluster, *filter(None, [spec.time])):
+        if (missing := is_missing(sample.batch[column])).any():
+            if trusting:
+                return select(spec, batch)
+            raise DataError(
+                f"At {sample.batch.place(int(missing.argmax()))}, the "
+                f"{'cluster label' if column in spec.cluster else 'time'} {quote(column)} is "
+                "missing in a row that is otherwise used. Fill it in, or remove the row."
+            )
+    return sample
+
+
+def weights_in(batch: Batch, column: str, whole: bool = False) -> Floats:
+    weights = to_host(Evaluator(batch, {})(name(column)))
+    bad = (weights < 0) | (weights == np.inf)
+    if whole:
+        bad |= weights != np.floor(weights)
+    if bad.any():
+        row = int(bad.argmax())
+        rule = "A frequency is a whole number of rows" if whole else "A weight is finite"
+        raise DataError(
+            f"At {batch.place(row)}, {quote(column)} is {weights[row]:g}. {rule}, and is not "
+            "negative."
+        )
+    return weights

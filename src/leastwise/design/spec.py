@@ -1,0 +1,166 @@
+"""`Spec`: a formula and its options, bound to the columns of a source."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import product
+from typing import Literal, NamedTuple, TypeAlias
+
+from leastwise.design.syntax import Node, columns_in
+from leastwise.read.source import Kind
+
+Monomial: TypeAlias = tuple[tuple[int, int], ...]
+"""A product of numeric variables' components: (variable, component) pairs. Empty for 1."""
+
+
+class Variable(NamedTuple):
+    label: str
+    node: Node
+    """Its value; for a factor or a polynomial, the value that it is of."""
+    role: Literal["number", "factor", "poly", "powers"] = "number"
+    degree: int = 1
+    baseline: str | None = None
+    missing_level: bool = False
+
+    @property
+    def column(self) -> str | None:
+        """The column whose values it takes as they are, if there is one."""
+        return str(self.node.value) if self.node.op == "name" else None
+
+
+class Term(NamedTuple):
+    variables: tuple[int, ...]
+    full: tuple[int, ...] = ()
+    """Those of its factors that have a column for the baseline too."""
+
+
+class Piece(NamedTuple):
+    """A term's monomial, times each cell of the term's factors."""
+
+    term: int
+    monomial: Monomial
+    factors: tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Spec:
+    formula: str
+    variables: tuple[Variable, ...]
+    """The target first."""
+    terms: tuple[Term, ...]
+    intercept: bool
+    kinds: dict[str, Kind]
+    """Every column that is used."""
+    absorbed: tuple[Variable, ...] = ()
+    where: Node | None = None
+    weights: str | None = None
+    frequency: str | None = None
+    cluster: tuple[str, ...] = ()
+    time: str | None = None
+    complete: tuple[str, ...] = ()
+    """Other columns that a row must have, so that several models get the same rows."""
+    learned: dict[str, tuple[float, ...]] = field(default_factory=dict)
+
+    @property
+    def target(self) -> Variable:
+        return self.variables[0]
+
+    def label(self, term: Term) -> str:
+        return ":".join(self.variables[i].label for i in term.variables)
+
+    def columns_of(self, term: Term) -> set[str]:
+        return {name for i in term.variables for name in columns_in(self.variables[i].node)}
+
+    @cached_property
+    def factors(self) -> tuple[int, ...]:
+        return tuple(i for i, variable in enumerate(self.variables) if variable.role == "factor")
+
+    @cached_property
+    def pieces(self) -> tuple[Piece, ...]:
+        """In the order of a block: the target, the other dense columns, and then the strips."""
+        pieces = [Piece(-1, ((0, 0),), ())]
+        for index, term in enumerate(self.terms):
+            factors = tuple(i for i in term.variables if self.variables[i].role == "factor")
+            numeric = [i for i in term.variables if i not in factors]
+            choices = [[(i, k) for k in range(self.variables[i].degree)] for i in numeric]
+            pieces += [Piece(index, monomial, factors) for monomial in product(*choices)]
+        return tuple(sorted(pieces, key=lambda piece: bool(piece.factors)))
+
+    @cached_property
+    def dense_width(self) -> int:
+        return 1 + sum(not piece.factors for piece in self.pieces)
+
+    @cached_property
+    def plain(self) -> dict[str, int]:
+        """The numeric columns that enter a block as they are, and their places in it."""
+        slots: dict[str, int] = {}
+        for slot, piece in enumerate(self.pieces[: self.dense_width - 1], 1):
+            variable = self.variables[piece.monomial[0][0]]
+            if len(piece.monomial) == 1 and variable.role == "number" and variable.column:
+                slots.setdefault(variable.column, slot)
+        return {name: slot for name, slot in slots.items() if self.kinds[name].type != "boolean"}
+
+    @cached_property
+    def runs(self) -> tuple[tuple[str, ...] | Monomial, ...]:
+        """The dense columns after the target, with neighbouring plain ones as a tuple of names."""
+        names = {slot: name for name, slot in self.plain.items()}
+        runs: list[list[str] | Monomial] = []
+        for slot in range(2, self.dense_width):
+            if slot not in names:
+                runs.append(self.pieces[slot - 1].monomial)
+            elif runs and isinstance(runs[-1], list):
+                runs[-1].append(names[slot])
+            else:
+                runs.append([names[slot]])
+        return tuple(tuple(run) for run in runs)  # type: ignore[misc]
+
+    @cached_property
+    def predictors(self) -> tuple[str, ...]:
+        """The columns that a prediction needs."""
+        variables = (*self.variables[1:], *self.absorbed)
+        return tuple(dict.fromkeys(name for v in variables for name in columns_in(v.node)))
+
+    @cached_property
+    def numeric(self) -> tuple[str, ...]:
+        """The columns that the model uses as quantities, the plain ones first."""
+        used = (name for v in self.variables if v.role != "factor" for name in columns_in(v.node))
+        names = dict.fromkeys((*self.plain, *used))
+        return tuple(name for name in names if self.kinds[name].type not in ("text", "boolean"))
+
+    @cached_property
+    def quantities(self) -> dict[str, int]:
+        """The numeric predictors, and their places in `numeric`."""
+        predictors = set(self.predictors)
+        return {name: place for place, name in enumerate(self.numeric) if name in predictors}
+
+    @cached_property
+    def required(self) -> tuple[str, ...]:
+        """The columns in which a missing value costs the row."""
+        variables = (v for v in (*self.variables, *self.absorbed) if not v.missing_level)
+        used = (name for variable in variables for name in columns_in(variable.node))
+        weights = (name for name in (self.weights, self.frequency) if name is not None)
+        return tuple(dict.fromkeys((*used, *weights, *self.complete)))
+
+    @cached_property
+    def untrusted(self) -> tuple[str, ...]:
+        """Those required columns whose missing values would not show as NaN in a block."""
+        as_labels = (v for v in (*self.variables, *self.absorbed) if v.role == "factor")
+        hidden = {name for variable in as_labels for name in columns_in(variable.node)}
+        hidden |= {name for name in (self.weights, self.frequency) if name is not None}
+        return tuple(name for name in self.required if name not in self.plain or name in hidden)
+
+    @cached_property
+    def needed(self) -> tuple[str, ...]:
+        """The columns in which a missing value costs a row its prediction."""
+        variables = (v for v in (*self.variables[1:], *self.absorbed) if not v.missing_level)
+        return tuple(dict.fromkeys(name for v in variables for name in columns_in(v.node)))
+
+    @cached_property
+    def needed_untrusted(self) -> tuple[str, ...]:
+        untrusted = {*self.untrusted, *columns_in(self.target.node)}
+        return tuple(name for name in self.needed if name in untrusted)
+
+    @cached_property
+    def labels(self) -> set[str]:
+        """The columns that are used as labels."""
+        factors = (v for v in (*self.variables, *self.absorbed) if v.role == "factor")
+        return {v.column for v in factors if v.column is not None} | set(self.cluster)

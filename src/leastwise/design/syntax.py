@@ -1,0 +1,79 @@
+"""The tree of a parsed formula or condition, and its text."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
+
+_BINDING = {"~": 0, "|": 1, "&": 2, "!": 3, **dict.fromkeys(COMPARISONS, 4)}
+_BINDING |= {"+": 5, "*": 6, "/": 6, ":": 7, "-": 8, "^": 9}
+_ATOM = 10
+
+NAME = r"(?:[^\W\d]|\.(?!\d))[\w.\u0300-\u036f]*"
+
+
+class Node(NamedTuple):
+    """`op` is an operator, or one of name, number, text, word, call, keyword and dot.
+
+    A sum has any number of arguments, and `-` has one: a − b is a + (−b).
+    """
+
+    op: str
+    args: "tuple[Node, ...]" = ()
+    value: str | float | None = None
+
+
+def name(column: str) -> Node:
+    return Node("name", (), column)
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """Every node of the tree, each after its arguments."""
+    for arg in node.args:
+        yield from walk(arg)
+    yield node
+
+
+def columns_in(node: Node | None) -> tuple[str, ...]:
+    if node is None:
+        return ()
+    return tuple(dict.fromkeys(str(n.value) for n in walk(node) if n.op == "name"))
+
+
+def backticked(column: str) -> str:
+    """A column's name as a formula must spell it."""
+    if re.fullmatch(NAME, column) and column != ".":
+        return column
+    return "`" + column.replace("\\", "\\\\").replace("`", "\\`") + "`"
+
+
+def text(node: Node, binding: int = 0) -> str:
+    """The node as R would print it, in brackets if it binds less tightly than `binding`."""
+    own = _BINDING.get(node.op, _ATOM)
+    match node.op:
+        case "name" | "word":
+            shown = backticked(str(node.value))
+        case "number":
+            shown = repr(node.value).removesuffix(".0")
+        case "text":
+            shown = '"' + str(node.value).replace("\\", "\\\\").replace('"', '\\"') + '"'
+        case "dot":
+            shown = "."
+        case "call":
+            shown = f"{node.value}({', '.join(map(text, node.args))})"
+        case "keyword":
+            shown = f"{node.value}={text(node.args[0])}"
+        case "-" | "!":
+            shown = node.op + text(node.args[0], own)
+        case "+":
+            shown = text(node.args[0], own + 1) + "".join(
+                f" - {text(arg.args[0], own + 1)}" if arg.op == "-" else f" + {text(arg, own + 1)}"
+                for arg in node.args[1:]
+            )
+        case "^":
+            shown = f"{text(node.args[0], own + 1)}^{text(node.args[1], own)}"
+        case op:
+            joint = op if op in ":/" else f" {op} "
+            shown = text(node.args[0], own) + joint + text(node.args[1], own + 1)
+    return f"({shown})" if own < binding else shown
