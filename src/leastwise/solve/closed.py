@@ -1,0 +1,134 @@
+"""The closed form: solve XᵀX·b = Xᵀy, and say how many digits the answer can be trusted to.
+
+Columns are taken from left to right, as in R, so the later of two dependent ones is aliased. A
+column is dependent when its residual on those before it is no more than their rounding explains.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from leastwise.arrays import Floats, Mask
+from leastwise.moments.moments import Moments
+from leastwise.moments.wide import like, matmul
+from leastwise.solve.factor import factorise
+from leastwise.solve.solution import TARGET, Problem, Solution, Whitening
+
+_ROUNDING_MARGIN = 2.0
+_NOISE_MARGIN = 64.0
+SLACK_MARGIN = 100.0
+"""How many times the typical training row a new row may stray from a dependency."""
+_NEGLIGIBLE = 1e-7
+"""The share of a dependency below which a column plays no part in it."""
+
+
+@dataclass(frozen=True)
+class Attempt:
+    solution: Solution
+    error: float
+    """The largest relative error to expect in a coefficient, or a tenth of that in its variance."""
+    doubts: Floats
+    """Those of the solution's nulls that only noise in the sums may have made zero."""
+    limits: Floats
+    """The sum of squares up to which each doubt is a true dependency."""
+
+
+def solve(moments: Moments, problem: Problem) -> Attempt:
+    if not problem.intercept:
+        moments = moments.about(np.zeros(len(moments.centre)))
+    used = np.append(problem.columns, TARGET)
+    noise = np.sqrt(moments.noise[used])
+    rounding = _ROUNDING_MARGIN * problem.rounding[used]
+
+    def floor(vectors: Floats) -> Floats:
+        sizes = np.abs(vectors)
+        floors: Floats = (rounding[: len(sizes)] @ sizes) ** 2
+        return floors + _NOISE_MARGIN * (noise[: len(sizes)] @ sizes) ** 2
+
+    with moments.numbers() as sums:
+        gram = sums[used[:, None], used]
+        factor = factorise(gram, floor)
+        kept = factor.kept[:-1].nonzero()[0]
+        basis = factor.residuals[:, kept]
+        overlaps = matmul(gram[-1:], basis)[0].astype(float)
+        # The row of zeros lies far from the centre, so its value needs the sums' full precision.
+        origin = -moments.centre[used]
+        origin[0] = problem.intercept
+        at_origin = matmul(like(origin[None], gram), factor.residuals)[0].astype(float)
+        residuals = factor.residuals.astype(float, copy=False)
+        squares = factor.squares.astype(float, copy=False)
+
+    lengths = np.sqrt(squares[kept])
+    vectors = np.zeros((len(moments.centre), len(used)))
+    vectors[used] = residuals
+    whitening = Whitening(
+        vectors.take(kept, axis=1) / lengths, at_origin[kept] / lengths, overlaps / lengths
+    )
+    coef = 0.0 - residuals[:-1, -1]
+    if problem.intercept:
+        coef[0] = 0.0 - at_origin[-1]
+    df = problem.n - len(kept)
+    # A residual that the sums cannot tell from zero is zero, as it is with no degree of freedom.
+    heard = (noise @ np.abs(residuals[:, -1])) ** 2
+    rss = float(squares[-1]) if df > 0 and squares[-1] > heard else 0.0
+    explained = whitening.target[int(problem.intercept) :]
+
+    nulls, slack, doubts, limits = vectors.T[:0], lengths[:0], vectors.T[:0], lengths[:0]
+    if len(kept) < len(coef):
+        aliased = ~factor.kept[:-1]
+        coef[aliased] = np.nan
+        nulls = np.ascontiguousarray(vectors[:, :-1][:, aliased].T)
+        nulls, slack, doubts, limits = _examine(nulls, squares[:-1][aliased], moments, problem)
+    solution = Solution(
+        problem.columns,
+        moments.centre,
+        coef,
+        vectors[:, -1].copy(),
+        rss,
+        float(explained @ explained),
+        nulls,
+        slack,
+        whitening,
+    )
+    return Attempt(solution, _error(solution, moments.noise, df), doubts, limits)
+
+
+def _examine(
+    nulls: Floats, squares: Floats, moments: Moments, problem: Problem
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """The nulls and their slack; then those in doubt, and their limits."""
+    sizes = np.abs(nulls)
+    limits = (_ROUNDING_MARGIN * sizes @ problem.rounding) ** 2
+    noises = _NOISE_MARGIN * (sizes @ np.sqrt(moments.noise)) ** 2
+    # Whole counts leave no room for a near miss, so a dependency among indicators is certain.
+    counted = ~(participants(nulls, moments, 0.0) & ~problem.indicators).any(axis=1)
+    doubtful = (squares + noises / _NOISE_MARGIN > limits) & ~counted
+    slack = SLACK_MARGIN * np.sqrt((limits + noises) / moments.weight)
+    return nulls, slack, nulls[doubtful], limits[doubtful]
+
+
+def participants(nulls: Floats, moments: Moments, floor: Floats | float) -> Mask:
+    """Which columns take a real part in each dependency: more than `floor`, for a typical row."""
+    shares = np.abs(nulls) * np.sqrt(moments.gram.diagonal().clip(0) / moments.weight)
+    real: Mask = shares > np.maximum(_NEGLIGIBLE * shares.max(axis=1), floor)[:, None]
+    return real
+
+
+def _error(solution: Solution, noise: Floats, df: float) -> float:
+    """Carry the noise in the sums through to the coefficients, their variances and the RSS."""
+    assert solution.whitening
+    if not solution.rank:
+        return 0.0
+    root, coef = solution.root(), solution.coef
+    if len(solution.nulls):
+        root, coef = root[~np.isnan(coef)], coef[~np.isnan(coef)]
+    leverage = (root @ solution.whitening.rows.T) ** 2 @ noise
+    variances = np.einsum("ij,ij->i", root, root)
+    in_residual = float(solution.residual**2 @ noise)
+    if not in_residual:
+        return float((leverage / variances).max()) / 10
+    if df > 0 and not solution.rss:
+        return np.inf
+    sizes = np.maximum(coef**2, variances * (solution.rss / max(df, 1)) + 1e-300)
+    in_variances = (leverage / variances).max() + (in_residual / solution.rss if df > 0 else 0)
+    return float(max(np.sqrt((leverage / sizes).max() * in_residual), in_variances / 10))

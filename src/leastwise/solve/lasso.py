@@ -1,0 +1,103 @@
+"""Minimise ½‖y − b·x‖² + α·(ρ·‖b‖₁ + (1 − ρ)/2·‖b‖²), where each row of x is a predictor.
+
+Coordinate descent follows the path quickly. An active-set method then makes one point exact.
+"""
+
+import time
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from leastwise.arrays import Floats, Integers
+from leastwise.errors import DataError
+
+_PATIENCE = 0.5
+"""Seconds in the interpreter that earn loading the compiler."""
+_MOST_SWEEPS = 1000
+_spent = 0.0
+
+
+def lasso_path(x: Floats, y: Floats, alphas: Floats, l1_ratio: float) -> Floats:
+    """Coefficients for falling alphas, each started from those before."""
+    global _spent
+    x, residual = np.ascontiguousarray(x), y.copy()
+    squares = np.einsum("ij,ij->i", x, x)
+    coef, path = np.zeros(len(x)), np.zeros((len(alphas), len(x)))
+    pulls = np.abs(x @ residual)
+    for step, alpha in enumerate(alphas):
+        l1, l2 = alpha * l1_ratio, alpha * (1 - l1_ratio)
+        working = (coef != 0) | (pulls > l1)
+        while True:
+            began = time.perf_counter()
+            sweeps = _compiled() if _spent > _PATIENCE else _sweeps
+            sweeps(x, squares, working.nonzero()[0], l1, l2, coef, residual)
+            _spent += time.perf_counter() - began
+            pulls = np.abs(x @ residual)
+            if not (wanted := (pulls > l1) & ~working).any():
+                break
+            working |= wanted
+        path[step] = coef
+    return path
+
+
+def _sweeps(
+    x: Floats, squares: Floats, working: Integers, l1: float, l2: float, b: Floats, residual: Floats
+) -> None:
+    """Update each working coefficient in turn, until none changes the error noticeably."""
+    for _ in range(_MOST_SWEEPS):
+        largest = 0.0
+        for j in working:
+            column = x[j]
+            pull = b[j] * squares[j]
+            for i in range(len(residual)):
+                pull += column[i] * residual[i]
+            change = np.sign(pull) * max(abs(pull) - l1, 0.0) / (squares[j] + l2) - b[j]
+            if change:
+                b[j] += change
+                for i in range(len(residual)):
+                    residual[i] -= change * column[i]
+                largest = max(largest, change * change * squares[j])
+        if largest <= 1e-7 * (np.sum(residual * residual) + l1 * np.sum(np.abs(b))):
+            return
+
+
+@cache
+def _compiled() -> Callable[..., None]:
+    from leastwise.moments.compiled import jit
+
+    return jit("reassoc", "contract")(_sweeps)
+
+
+def lasso_exactly(x: Floats, y: Floats, alpha: float, l1_ratio: float, start: Floats) -> Floats:
+    """Newton steps on the non-zero coefficients, until the optimality conditions hold."""
+    l1, l2 = alpha * l1_ratio, alpha * (1 - l1_ratio)
+    coef, signs = start.copy(), np.sign(start)
+    lengths = np.sqrt(np.einsum("ij,ij->i", x, x))
+    for _ in range(20 * len(x) + 100):
+        pulls = x @ (y - coef @ x) - l2 * coef
+        tolerance = 1e-14 * (lengths * (np.linalg.norm(y) + np.abs(coef) @ lengths) + l1)
+        if (np.abs(pulls - l1 * signs) <= tolerance)[signs != 0].all():
+            excess = np.where(signs == 0, np.abs(pulls) - l1 - tolerance, 0)
+            if excess.max() <= 0:
+                return coef
+            signs[excess.argmax()] = np.sign(pulls[excess.argmax()])
+        active = signs.nonzero()[0]
+        # The slight damping gives dependent columns a step, which runs until one reaches zero.
+        damping = l2 + 1e-14 * lengths[active] ** 2
+        step = _newton(x[active], damping, (pulls - l1 * signs)[active], l2)
+        crossing = (coef[active] + step) * signs[active] < 0
+        reach = np.where(crossing, -coef[active] / np.where(crossing, step, 1), 1)
+        coef[active] += reach.min() * step
+        if crossing.any():
+            coef[active[reach.argmin()]] = signs[active[reach.argmin()]] = 0
+    raise DataError("The penalised fit did not converge. Use a larger alpha, or fewer terms.")
+
+
+def _newton(x: Floats, damping: Floats, pulls: Floats, l2: float) -> Floats:
+    """Solve (x·xᵀ + damping)·step = pulls, in the smaller of x's two dimensions."""
+    if len(x) <= x.shape[1] or l2 < 1e-8:
+        return np.linalg.solve(x @ x.T + np.diag(damping), pulls)
+    eased = x / damping[:, None]
+    inner = np.linalg.solve(x.T @ eased + np.eye(x.shape[1]), pulls @ eased)
+    return pulls / damping - eased @ inner
