@@ -1,0 +1,82 @@
+"""The first pass, kept a group at a time so that any set of folds can be added up."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from leastwise.api.dataset import Dataset
+from leastwise.design.tally import Census, Tally, tally
+from leastwise.errors import DataError, counted, listing, quote
+from leastwise.read.scan import fold
+
+_LARGEST, _SMALLEST = 1e140, 1e-140
+
+
+class Tallies:
+    def __init__(self, data: Dataset) -> None:
+        self.data = data
+        self._by_group: dict[int, dict[int, Tally]] = {}
+        self._spans: dict[tuple[int, int, int], Tally | None] = {}
+
+    def of(self, groups: Sequence[int], slices: int = 1) -> Tally:
+        """Groups are added, never subtracted, so that an outlier in one cannot blur the rest."""
+        if slices not in self._by_group:
+            self._by_group[slices] = self._scan(slices)
+        if len(groups) == 1:
+            return self._by_group[slices].get(groups[0]) or Tally(Census())
+        runs = [[g for _, g in run] for _, run in groupby(enumerate(groups), lambda p: p[1] - p[0])]
+        size = 1 << max(groups).bit_length()
+        found = fold(self._span(slices, 0, size, run[0], run[-1] + 1) for run in runs)
+        return found or Tally(Census())
+
+    def usable(self, groups: Sequence[int], slices: int = 1) -> Tally:
+        found = self.of(groups, slices)
+        _require_rows(found.census)
+        assert found.census.ranges is not None
+        sizes = abs(found.census.ranges).max(axis=0, initial=0)
+        if (odd := (sizes > _LARGEST) | ((sizes < _SMALLEST) & (sizes > 0))).any():
+            raise DataError(
+                f"Column {quote(self.data.spec.numeric[odd.argmax()])} has values of about "
+                f"{sizes[odd.argmax()]:.0e}, whose squares float64 cannot hold. Change its units."
+            )
+        return found
+
+    def _scan(self, slices: int) -> dict[int, Tally]:
+        spec, known = self.data.spec, self._by_group.get(1, {})
+        # One centre for all of a group's batches spares re-centring them in wide numbers.
+        centres = {group: t.moments.centre for group, t in known.items() if t.moments}
+        return self.data.scan_groups(lambda g, batch: tally(spec, batch, slices, centres.get(g)))
+
+    def _span(self, slices: int, low: int, high: int, start: int, stop: int) -> Tally | None:
+        """The sum of the groups from `start` to `stop`, from remembered sums over halves."""
+        if stop <= low or high <= start:
+            return None
+        if high - low == 1:
+            return self._by_group[slices].get(low)
+        whole = start <= low and high <= stop
+        if whole and (slices, low, high) in self._spans:
+            return self._spans[slices, low, high]
+        middle = (low + high) // 2
+        found: Tally | None = fold(
+            self._span(slices, *half, start, stop) for half in ((low, middle), (middle, high))
+        )
+        if whole:
+            self._spans[slices, low, high] = found
+        return found
+
+
+def _require_rows(census: Census) -> None:
+    if census.rows:
+        return
+    causes = []
+    if census.excluded:
+        causes.append(f"the condition leaves out {counted(census.excluded, 'row')}")
+    if census.dropped:
+        causes.append(f"{counted(census.dropped, 'row')} lack a value in {blame(census)}")
+    cause = "; ".join(causes) or "the data has none, or every weight is 0"
+    raise DataError(f"There are no usable rows: {cause}.")
+
+
+def blame(census: Census) -> str:
+    """The columns with the most missing values."""
+    worst = sorted(census.missing.items(), key=lambda item: -item[1])
+    return listing((f"{quote(name)} ({count:,})" for name, count in worst), most=6)

@@ -1,0 +1,40 @@
+"""The `leastwise` command: arguments in, text out."""
+
+import os
+import signal
+import sys
+import warnings
+from typing import Any, NoReturn
+
+from leastwise.errors import LeastwiseError, LeastwiseWarning
+
+
+def main() -> None:
+    from leastwise.cli.commands import app
+
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Ending by an exception lets a half-written file be removed.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    warnings.simplefilter("default", LeastwiseWarning)
+    warnings.showwarning = _show_warning
+    try:
+        app(prog_name="leastwise")
+    except LeastwiseError as error:
+        _stop(str(error))
+    except MemoryError:
+        _stop("There is not enough memory for this model. Use fewer terms.")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except OSError as error:
+        _stop(f"{error.strerror or error}.")
+
+
+def _stop(message: str) -> NoReturn:
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(2)
+
+
+def _show_warning(message: Any, *details: Any, **more: Any) -> None:
+    print(f"Warning: {message}", file=sys.stderr)

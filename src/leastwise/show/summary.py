@@ -1,0 +1,174 @@
+"""A model's summary, and the other results, as sections."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from leastwise.design.scales import units
+from leastwise.errors import counted, listing
+from leastwise.model.record import Model
+from leastwise.read.source import Kind
+from leastwise.show.numbers import combination, number, p_value, share, value_of
+from leastwise.show.tables import Heading, Note, Section, Table
+
+Columns = Mapping[str, Sequence[Any]]
+
+_HEAVY_LOSS = 0.1
+_EQUATION_TERMS = 12
+
+
+def summary(model: Model, level: float = 0.95) -> list[Section]:
+    notes, census = [Note(note) for note in model.notes], model.census
+    # The note on dropped rows is the first, and it leads if they are many.
+    leading = int(census.dropped > _HEAVY_LOSS * (census.dropped + census.rows))
+    return [
+        *notes[:leading],
+        Heading(equation(model)),
+        basis(model),
+        coefficient_table(model, level),
+        *quality(model),
+        *notes[leading:],
+    ]
+
+
+def equation(model: Model) -> str:
+    names = [
+        "" if not i and model.solution.intercept else n for i, n in enumerate(model.design.names)
+    ]
+    terms = [(b, n) for b, n in zip(model.solution.coef, names, strict=True) if b and b == b]
+    parts = [combination(terms, _EQUATION_TERMS)] * bool(terms or not model.absorbed)
+    parts += [f"effect of {variable.label}" for variable in model.spec.absorbed]
+    return f"{model.spec.target.label} = {' + '.join(parts)}"
+
+
+def basis(model: Model) -> str:
+    """How the model was fitted, and to what."""
+    spec, covariance = model.spec, model.covariance
+    method = "Gradient descent" if model.descent else "Least squares"
+    if model.penalised:
+        penalty = model.penalised.penalty
+        method = f"{penalty.name.capitalize()} with alpha {number(penalty.alpha, 4)}"
+    words = f"{method} on {counted(model.census.n, 'training row' if model.test else 'row')}"
+    words += f", weighted by {spec.weights}" if spec.weights else ""
+    words += f", counted by {spec.frequency}" if spec.frequency else ""
+    if model.absorbed:
+        sizes = zip(spec.absorbed, model.absorbed.factors, strict=True)
+        words += ", absorbing " + listing(
+            f"{v.label} ({counted(len(f.levels), 'level')})" for v, f in sizes
+        )
+    if covariance is None:
+        return words + "."
+    errors = {
+        "classical": "classical",
+        "HAC": f"Newey-West (HAC) with {counted(covariance.lags or 0, 'lag')}",
+    }
+    sizes_of = zip(spec.cluster, covariance.clusters, strict=False)
+    errors["cluster"] = "clustered by " + listing(
+        f"{c} ({counted(n, 'cluster')})" for c, n in sizes_of
+    )
+    return f"{words}. Standard errors: {errors.get(covariance.kind, f'robust, {covariance.kind}')}."
+
+
+def coefficient_table(model: Model, level: float = 0.95) -> Table:
+    return estimates_table({"term": model.design.names, **model.coefficients(level)}, 1, level)
+
+
+def estimates_table(columns: Mapping[str, Any], labels: int, level: float) -> Table:
+    """Names and then estimates, without the columns of errors if there are none."""
+    titles = {"se": "std. error", "low": f"{100 * level:g}% low", "high": f"{100 * level:g}% high"}
+    keys = list(columns)
+    shown = keys[: labels + 1] + [k for k in keys[labels + 1 :] if any(v == v for v in columns[k])]
+    return Table.of({titles.get(key, key): columns[key] for key in shown}, labels)
+
+
+def quality(model: Model) -> list[Section]:
+    found = model.statistics
+    cells = {"R²": share(found["r2"]), "adj. R²": share(found["adj_r2"])}
+    cells |= {"within R²": share(found.get("within_r2", math.nan))}
+    cells |= {"sigma": number(found["sigma"]), "MSE": number(found["mse"])}
+    cells |= {"F": number(found["f"]), "p of F": p_value(found["f_p"])}
+    cells |= {"AIC": number(found["aic"]), "BIC": number(found["bic"])}
+    cells |= {"df": number(found["df_resid"], 1)} if model.covariance else {}
+    cells = {key: cell for key, cell in cells.items() if cell != "-"}
+    sections: list[Section] = [Table(list(cells), [list(cells.values())], 0)]
+    scores = {key: found[key] for key in ("train", "test", "cv") if key in found}
+    if scores:
+        rows = [["rows", *(f"{score['n']:,}" for score in scores.values())]]
+        rows += [
+            [k.upper(), *(number(s[k]) for s in scores.values())] for k in ("mse", "rmse", "mae")
+        ]
+        rows += [["R²", *(share(score["r2"]) for score in scores.values())]]
+        if "cv" in scores:
+            rows += [
+                ["sd of MSE over folds", *[""] * (len(scores) - 1), number(found["cv"]["mse_sd"])]
+            ]
+        target = model.spec.target
+        title = f"error in {units(target) if model.scale == 'target' else target.label}"
+        names = [f"{len(model.folds)}-fold cv" if key == "cv" else key for key in scores]
+        sections.append(Table([title, *names], rows))
+    return sections
+
+
+def effect_sections(columns: Columns, level: float, title: str) -> list[Section]:
+    """With a logged target, in percent."""
+    names = {key: columns[key] for key in ("predictor", "change", "by") if key in columns}
+    keys = {key: key for key in ("estimate", "se", "p", "low", "high")}
+    if "percent" in columns:
+        keys = {"percent": "percent", "p": "p", "low": "percent_low", "high": "percent_high"}
+    shown = names | {key: columns[own] for key, own in keys.items()}
+    return [Heading(title), estimates_table(shown, len(names), level)]
+
+
+def hypothesis_sections(columns: Columns, level: float) -> list[Section]:
+    shown = {key: values for key, values in columns.items() if key not in ("f", "df", "f_p")}
+    f, df, p = (columns[key][0] for key in ("f", "df", "f_p"))
+    joint = f"F = {number(f)} on {counted(df, 'restriction')}, p {p_value(p)}."
+    return [
+        Heading("Hypothesis: left side less right side"),
+        estimates_table(shown, 1, level),
+        joint,
+    ]
+
+
+def diagnostic_sections(anova: Columns, vif: Columns, checks: Columns) -> list[Section]:
+    table = {key: checks[key] for key in ("check", "statistic", "p", "concern")}
+    words = zip(checks["check"], checks["meaning"], checks["advice"], strict=True)
+    return [
+        Heading("ANOVA, type II"),
+        Table.of(anova),
+        Heading("Variance inflation"),
+        Table.of(vif),
+        Heading("Checks"),
+        Table.of(table),
+        *(Note(f"{check}: {meaning} {advice or ''}".strip()) for check, meaning, advice in words),
+    ]
+
+
+def description_sections(columns: Columns) -> list[Section]:
+    shown = ("column", "kind", "missing", "min", "mean", "max", "correlation")
+    table = {key: list(columns[key]) for key in shown if key in columns}
+    for key in ("min", "mean", "max"):
+        dates = zip(columns["kind"], table[key], strict=True)
+        table[key] = [
+            _day(value) if kind == "date" and value is not None else value for kind, value in dates
+        ]
+    table["column"] = [name or "(unnamed)" for name in table["column"]]
+    details = zip(table["column"], columns["detail"], strict=True)
+    return [Table.of(table, 2), *(Note(f"{name}: {detail}") for name, detail in details if detail)]
+
+
+def _day(days: float) -> str:
+    return value_of(math.floor(days), Kind("date"))
+
+
+def prediction_sections(columns: Columns, target: str, level: float) -> list[Section]:
+    shown = {key: values for key, values in columns.items() if key == "prediction" or any(values)}
+    sections: list[Section] = [Heading(f"Predicted {target}"), Table.of(shown, 0)]
+    if "low" in shown:
+        sections.append(
+            f"With {100 * level:g}% confidence, the mean of such rows lies between mean low and "
+            "mean high, and one new row between low and high."
+        )
+    if "average" in shown:
+        sections.append("The prediction is a median. For totals, add up the average.")
+    return sections

@@ -1,0 +1,118 @@
+"""A scikit-learn estimator over `leastwise.fit`."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from leastwise.api.fit import fit
+from leastwise.api.forecast import forecast
+from leastwise.api.result import Fit
+from leastwise.arrays import Floats
+from leastwise.errors import DataError
+from leastwise.read.open import open_table
+from leastwise.read.scan import scan
+from leastwise.read.source import Request
+from leastwise.solve.penalty import penalty_named
+from leastwise.solve.solution import minimum_norm
+
+try:
+    from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+    from sklearn.utils import assert_all_finite
+    from sklearn.utils.validation import check_is_fitted, validate_data
+except ImportError as error:
+    raise ImportError("leastwise.sklearn needs the extra leastwise[sklearn].") from error
+
+_FLOATS = [np.float64, np.float32]
+
+
+class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """A stand-in for `LinearRegression`, or with a `penalty` for `Ridge`, `Lasso` or `ElasticNet`.
+
+    `penalty` is "ridge", "lasso" or "elasticnet", on predictors at unit variance; with no `alpha`,
+    cross-validation chooses it. After fitting, `fit_` is the whole `Fit`, or a list with one for
+    each target. Where that has aliased terms, `coef_` is the solution of least norm.
+    """
+
+    def __init__(
+        self,
+        *,
+        fit_intercept: bool = True,
+        penalty: str | None = None,
+        alpha: float | None = None,
+        l1_ratio: float | None = None,
+    ) -> None:
+        self.fit_intercept = fit_intercept
+        self.penalty = penalty
+        self.alpha = alpha
+        self.l1_ratio = l1_ratio
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        return self._train(X, y, sample_weight, None)
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Add rows. The result is that of one fit on all the rows so far."""
+        return self._train(X, y, sample_weight, getattr(self, "fit_", None))
+
+    def predict(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        X = validate_data(self, X, reset=False, dtype=_FLOATS, ensure_all_finite=False)
+        spec = self._models[0].spec
+        source = open_table(X, (), None, spec.predictors)
+
+        def work(batch: Any) -> list[Floats]:
+            found = [forecast(model, batch) for model in self._models]
+            if any(each.refusals for each in found):
+                assert_all_finite(X, input_name="X")
+                raise DataError("X has values too large to predict from.")
+            return [
+                found[0].values if self.coef_.ndim == 1 else np.array([f.values for f in found]).T
+            ]
+
+        parts = scan(source, Request(source.kinds(spec.predictors)), work)
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)  # type: ignore[no-any-return]
+
+    def _train(self, X: Any, y: Any, weights: Any, before: Fit | list[Fit] | None) -> Self:
+        checks = {"dtype": _FLOATS, "ensure_all_finite": False, "multi_output": True}
+        X, y = validate_data(self, X, y, reset=before is None, y_numeric=True, **checks)
+        targets = y.T if y.ndim > 1 else [y]
+        if weights is not None:
+            weights = (
+                np.full(len(X), weights) if np.isscalar(weights) else np.asarray(weights, float)
+            )
+            assert_all_finite(weights, input_name="sample_weight")
+            if not weights.any():
+                raise DataError("Sample weights must contain at least one non-zero number.")
+        names = getattr(self, "feature_names_in_", None)
+        rows = X if names is None else dict(zip(names, X.T, strict=True))
+        try:
+            fits = self._fits(
+                rows, targets, weights, [before] if isinstance(before, Fit) else before
+            )
+        except DataError:
+            assert_all_finite(X, input_name="X")
+            raise
+        if fits[0].rows_dropped:  # the fit finds gaps at no cost, so only then is X searched
+            assert_all_finite(X, input_name="X")
+        self._models = [replace(f._model, solution=minimum_norm(f._model.solution)) for f in fits]
+        coefs = np.array([model.solution.coef for model in self._models])
+        slopes = coefs[:, int(self.fit_intercept) :]
+        intercepts = coefs[:, 0] if self.fit_intercept else np.zeros(len(fits))
+        self.fit_, self.coef_, self.intercept_ = (
+            (fits, slopes, intercepts) if y.ndim > 1 else (fits[0], slopes[0], intercepts[0])
+        )
+        self.rank_ = fits[0]._model.rank - int(self.fit_intercept)
+        return self
+
+    def _fits(self, rows: Any, targets: Any, weights: Any, before: list[Fit] | None) -> list[Fit]:
+        if before is None:
+            penalty = penalty_named(self.penalty, self.alpha, self.l1_ratio)
+            options = {"intercept": self.fit_intercept, "weights": weights, "penalty": penalty}
+            return [fit(rows, target, **options) for target in targets]
+        if len(before) != len(targets):
+            raise DataError(f"y has {len(targets)} targets, but earlier rows had {len(before)}.")
+        if weights is None and before[0]._model.spec.weights:
+            weights = np.ones(len(targets[0]))
+        return [
+            old.update(rows, y, weights=weights) for old, y in zip(before, targets, strict=True)
+        ]
