@@ -1,6 +1,7 @@
 """Write tables for other programs to read."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -13,8 +14,13 @@ from leastwise.atomic import replacing
 from leastwise.errors import FileError, printable, quote
 from leastwise.read.series import refuse_if_forked
 
-_FORMULA = r"^[\t\r\n ]*[-=+@]"
-_HARMLESS = r"^\s*[-+][$€£¥]?[0-9.,'\s]*([eE][-+]?[0-9]+)?\s*[%$€£¥]?\s*$"
+_FORMULA = r"^\s*[-=+@]"
+_NUMBER = r"^\s*[-+][$€£¥]?([0-9.,'\s]*([eE][-+]?[0-9]+)?|(?i)inf)\s*[%$€£¥]?\s*$"
+_CONTROL = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
+
+
+class _Abandoned(Exception):
+    """The frames have failed, so their file must not be kept."""
 
 
 def write_table(frames: Iterable[pl.DataFrame], path: str | os.PathLike[str]) -> None:
@@ -22,30 +28,54 @@ def write_table(frames: Iterable[pl.DataFrame], path: str | os.PathLike[str]) ->
     suffix = Path(path).suffix.lower()
     if suffix in (".xlsx", ".xls", ".gz", ".zip"):
         raise FileError(f"Cannot write {quote(path, 200)}. End it in .csv, .tsv or .parquet.")
-    with replacing(path) as stream:
-        if suffix in (".parquet", ".parq", ".pq"):
-            _write_parquet(iter(frames), stream)
-        else:
-            write_csv(frames, stream, "\t" if suffix in (".tsv", ".tab") else ",")
-
-
-def write_csv(frames: Iterable[pl.DataFrame], stream: BinaryIO, separator: str = ",") -> None:
-    """Stream frames as CSV in which a spreadsheet finds no formula to run."""
     refuse_if_forked()
+    failures: list[BaseException] = []
+
+    def shielded() -> Iterator[pl.DataFrame]:
+        """Polars and `replacing` would each wrap what the frames raise."""
+        try:
+            yield from frames
+        except BaseException as failure:
+            failures.append(failure)
+
+    try:
+        with replacing(path) as stream:
+            if suffix in (".parquet", ".parq", ".pq"):
+                _write_parquet(shielded(), stream)
+            else:
+                separator = "\t" if suffix in (".tsv", ".tab") else ","
+                stream.writelines(text.encode() for text in _csv(shielded(), separator))
+            if failures:
+                raise _Abandoned
+    except _Abandoned:
+        pass
+    if failures:
+        raise failures[0]
+
+
+def write_csv(frames: Iterable[pl.DataFrame], stream: BinaryIO) -> None:
+    """Stream frames as CSV to what may be a terminal, so with control characters spelled out."""
+    refuse_if_forked()
+    for text in _csv(frames, ","):
+        stream.write(_CONTROL.sub(lambda found: printable(found[0]), text).encode())
+
+
+def _csv(frames: Iterable[pl.DataFrame], separator: str) -> Iterator[str]:
     for i, frame in enumerate(frames):
         if i == 0:
-            header = pl.DataFrame({str(j): [name or None] for j, name in enumerate(frame.columns)})
-            stream.write(_lines(header, separator))
-        stream.write(_lines(frame, separator))
+            names = (pl.Series([name or None], dtype=pl.String) for name in frame.columns)
+            yield _lines(names, separator)
+        yield _lines(frame, separator)
 
 
-def _lines(frame: pl.DataFrame, separator: str) -> bytes:
-    # Names are the user's, and Polars would take some of them for patterns.
-    cells = pl.DataFrame({str(j): _as_cells(column) for j, column in enumerate(frame)})
+def _lines(columns: Iterable[pl.Series], separator: str) -> str:
+    """CSV in which a spreadsheet finds no formula to run."""
+    # The columns are renamed, since Polars would take some of the user's names for patterns.
+    cells = pl.DataFrame({str(i): _as_cells(column) for i, column in enumerate(columns)})
     text = pl.col(pl.String)
-    is_formula = text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)
+    is_formula = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
     cells = cells.with_columns(pl.when(is_formula).then("'" + text).otherwise(text).name.keep())
-    return cells.write_csv(include_header=False, separator=separator).encode()
+    return cells.write_csv(include_header=False, separator=separator)
 
 
 def _as_cells(column: pl.Series) -> pl.Series:
@@ -58,25 +88,9 @@ def _as_cells(column: pl.Series) -> pl.Series:
 
 
 def _write_parquet(frames: Iterator[pl.DataFrame], stream: BinaryIO) -> None:
-    """Polars pulls the frames from its own thread, and would wrap whatever they raise."""
-    refuse_if_forked()
     first = next(frames, pl.DataFrame())
-    failures: list[BaseException] = []
-
-    def source(*_: object) -> Iterator[pl.DataFrame]:
-        try:
-            for frame in chain([first], frames):
-                if failures:
-                    return
-                yield frame
-        except BaseException as failure:
-            failures.append(failure)
-
+    rows = register_io_source(lambda *_: chain([first], frames), schema=first.schema)
     try:
-        register_io_source(source, schema=first.schema).sink_parquet(stream)
+        rows.sink_parquet(stream)
     except pl.exceptions.PolarsError as error:
-        failures.append(OSError(printable(str(error).partition("\n")[0])))
-    except BaseException as interruption:
-        failures.append(interruption)
-    if failures:
-        raise failures[0]
+        raise OSError(printable(str(error).partition("\n")[0])) from error

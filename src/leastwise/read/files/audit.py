@@ -111,17 +111,22 @@ class Spellings(Seen):
 
 
 class Units(Seen):
-    """The signs of currency or percent in a column."""
+    """The signs of currency or percent in a column, and "" if some numbers are plain."""
 
     @classmethod
     def of(cls, cells: pl.Series) -> "Units":
-        signs = cells.str.extract(f"({CURRENCY}|%)").unique().drop_nulls()
-        return cls(frozenset(signs))
+        spelled = cells.filter(cells.cast(pl.Float64, strict=False).is_null())
+        signs = spelled.str.extract(f"({CURRENCY}|%)").unique().drop_nulls()
+        return cls(frozenset([*signs, ""] if len(spelled) < len(cells) else signs))
 
     def judge(self, name: str) -> list[str]:
-        if len(self.words) > 1:
-            units = listing(map(quote, sorted(self.words)))
+        if len(signs := sorted(self.words - {""})) > 1:
+            units = listing(map(quote, signs))
             raise DataError(f"Column {quote(name)} mixes {units}. Convert it to one unit.")
+        if self.words == {"%", ""}:
+            return [
+                f"Column {quote(name)} mixes percentages with plain numbers: 45% is read as 45."
+            ]
         return []
 
 

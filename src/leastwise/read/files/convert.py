@@ -59,6 +59,7 @@ def convert(cells: pl.Series, kind: Kind, reading: Reading, is_label: bool) -> C
 def _levels(cells: pl.Series, na: Sequence[str], fold_case: bool) -> Labels:
     """Only the distinct cells are tidied."""
     raw: Labels = column_of(cells)
-    words = trimmed(pl.Series(raw.levels.tolist(), dtype=pl.String), na).str.normalize("NFC")
+    words = pl.Series(raw.levels.tolist(), dtype=pl.String).str.normalize("NFC")
+    words = trimmed(words.str.replace_many(["\xa0", "\0"], [" ", ""]), na)
     tidy: Labels = column_of(words.str.to_lowercase() if fold_case else words)
     return Labels(np.append(tidy.codes, np.int32(-1)).take(raw.codes), tidy.levels)

@@ -11,9 +11,11 @@ from leastwise.errors import quote
 from leastwise.read.files.cells import numbers
 from leastwise.read.files.layout import Layout, Row, filled, find_footnotes, look
 
+_ROUNDING = 2e-3
+"""How far a total may be from the sum of the cells, since each was rounded for show."""
+_MEAN = re.compile(r"(?i)\b(mean|average|avg)\b")
 _SUMMARY = re.compile(
-    r"(?i)\b((sub)?tota(l|ls|le|al|ux)|sum|summ[ae]|somme|suma|(ins)?gesamt\w*|razem|итого|合計|合计"
-    r"|mean|average|avg)\b"
+    _MEAN.pattern + r"|\b((sub)?tota(l|ls|le|al|ux)|sum|summ[ae]|somme|suma|(ins)?gesamt\w*)\b"
 )
 
 
@@ -54,13 +56,14 @@ def find_ending(
         cells = _both_ways(pl.concat(frame.get_columns()), len(names))
         sums += np.nansum(cells, -1, keepdims=True)
         counts += (~np.isnan(cells)).sum(-1, keepdims=True)
-    adds_up = np.isclose(claimed, sums, rtol=2e-3, atol=0) & (sums != 0)
-    if named:
-        means = sums / counts.clip(1)
-        is_summary = adds_up.any() or np.isclose(claimed, means, rtol=2e-3, atol=0).any()
-    else:
-        is_summary = 2 * adds_up.any(0).sum() > (~np.isnan(claimed)).any(0).sum()
+    adds_up = np.isclose(claimed, sums, rtol=_ROUNDING, atol=0) & (sums != 0)
     label = _label(rows, suspects[0], body)
+    agrees = adds_up
+    if _MEAN.search(label or ""):
+        agrees = np.isclose(claimed, sums / counts.clip(1), rtol=_ROUNDING, atol=0.005)
+    # One sum proves a row that says it is a total. Anything else needs most columns to agree.
+    most_agree = 2 * agrees[..., 0].any(0).sum() > (~np.isnan(claimed[..., 0])).any(0).sum()
+    is_summary = most_agree or (bool(named) and adds_up.any())
     row = place(suspects[0]) + (f" ({quote(label)})" if label else "")
     if is_summary:
         return suspects[0], (f"Left out the totals under the table, from {row}.", *notes)

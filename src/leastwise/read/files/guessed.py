@@ -20,7 +20,7 @@ from leastwise.read.files.meaning import (
     gather,
     looks_numeric,
 )
-from leastwise.read.files.source import Decode, Files, Selection
+from leastwise.read.files.source import Decode, Files, Selection, Sizes
 from leastwise.read.files.table import Piece, Rows
 from leastwise.read.files.text import Miscut
 from leastwise.read.labels import Labels
@@ -86,7 +86,7 @@ def _contradicts(
 ) -> bool:
     """Whether the whole column might be read in another way."""
     if kind.type != "text":
-        if question.expected and not question.is_label and len(unread):
+        if question.expected and len(unread):
             return could_be_figures(cells.gather(unread))
         return bool(len(unread))
     if question.is_label or question.expected or not isinstance(column, Labels):
@@ -101,15 +101,16 @@ def _audit(question: Question, kind: Kind, cells: pl.Series, column: Column) -> 
     if kind.type != "number" or question.is_label:
         return None, None
     span = None if "none" in question.reading.na else Range.of(np.asarray(column))
-    return span, Units.of(cells) if cells.dtype == pl.String else None
+    return span, Units.of(cells) if cells.dtype == pl.String else Units(frozenset([""]))
 
 
 @dataclass(eq=False)
 class Guessed(Files):
-    _sample: Rows | None = None
+    _sample: pl.DataFrame | None = None
+    _sizes: Sizes | None = None
     _evidence: dict[str, Evidence] = field(default_factory=dict)
     _surveyed: set[str] = field(default_factory=set)
-    _audited: set[tuple[str, str, bool]] = field(default_factory=set)
+    _audited: set[tuple[Question, Kind]] = field(default_factory=set)
     _questions: dict[str, Question] = field(default_factory=dict)
 
     def kinds(
@@ -129,10 +130,11 @@ class Guessed(Files):
         marks, kinds = self._marks(), {}
         for name in names:
             with suppress(DataError):
-                kind = self._questions[name].decide(self._evidence[name], marks)
-                if kind.type != "empty":
+                found = self._evidence[name]
+                kind = self._questions[name].decide(found, marks)
+                if kind.type != "empty" and not (kind.type == "text" and found.count("lone comma")):
                     kinds[name] = kind
-        # A sample can neither condemn a column nor show that it is empty.
+        # A sample cannot show that a column is faulty, ambiguous or empty.
         self._survey([name for name in names if name not in kinds])
         marks = self._marks()
         return {name: self._questions[name].decide(self._evidence[name], marks) for name in names}
@@ -151,8 +153,8 @@ class Guessed(Files):
                 self.note(finding.judge(name))
             self._audited.add(self._audit_key(name, request))
 
-    def _audit_key(self, name: str, request: Request) -> tuple[str, str, bool]:
-        return name, request.kinds[name].type, self._question(name).is_label
+    def _audit_key(self, name: str, request: Request) -> tuple[Question, Kind]:
+        return self._question(name), request.kinds[name]
 
     def _question(self, name: str) -> Question:
         return self._questions.get(name) or Question(name, self.reading)
@@ -161,6 +163,7 @@ class Guessed(Files):
         kinds = dict(request.kinds)
         questions = {name: self._question(name) for name in kinds}
         unaudited = {name for name in kinds if self._audit_key(name, request) not in self._audited}
+        guesses = unaudited - self._surveyed  # a whole pass has borne out the others
         if request.cells:  # each new row's level is judged against the model's instead
             unaudited = {name for name in unaudited if kinds[name].type != "text"}
         plain = frozenset(
@@ -168,17 +171,19 @@ class Guessed(Files):
             for name, kind in kinds.items()
             if kind.type == "number" and kind.decimal != "," and self._is_plain(name)
         )
-        guesses = kinds.keys() - self._surveyed
         return Decoder(kinds, questions, guesses, unaudited, request.cells), plain
 
     def _is_plain(self, name: str) -> bool:
         if self._sample is None:
             return False
-        cells = self._sample.frame[name]
+        cells = self._sample[name]
         return cells.cast(pl.Float64, strict=False).null_count() == cells.null_count()
 
-    def _measured(self) -> list[list[tuple[int, int]]]:
-        return self._recutting(super()._measured)
+    def _measured(self, columns: int = 0) -> Sizes:
+        for table in self.tables:
+            table.file.check()
+        self._sizes = self._sizes or self._recutting(super()._measured)
+        return self._sizes
 
     def _check_name(self, name: str) -> None:
         for table in self.tables:
@@ -196,14 +201,15 @@ class Guessed(Files):
         """The first rows of every column, since each may show the file's decimal mark."""
         height = max(20, min(1000, _SAMPLE_CELLS // len(self.names)))
         for table in self.tables:
-            wanted = Selection(table, self.names, required=frozenset())
+            wanted = Selection(table, self.names, required=())
             for piece in table.pieces():
                 rows = wanted.read(piece)
                 if not rows.frame.height:
                     continue
                 self.note(rows.notes)
-                self._sample = rows._replace(frame=rows.frame.head(height).rechunk())
-                self._evidence = gather(self._sample.frame, rows.origin, spellings(self.reading))
+                self._sample = rows.frame.head(height)
+                found = gather(self._sample, rows.origin, spellings(self.reading))
+                self._evidence = found | self._evidence
                 if len(self.tables) == 1 and table.is_one_piece and rows.frame.height <= height:
                     self._surveyed.update(self.names)
                 return
@@ -218,7 +224,7 @@ class Guessed(Files):
             return gather(rows.frame, rows.origin, spellings(self.reading))
 
         def run() -> Any:
-            selections = (Selection(table, names) for table in self.tables)
+            selections = (Selection(table, names, names) for table in self.tables)
             items = ((wanted, piece) for wanted in selections for piece in wanted.table.pieces())
             return fold(ordered_map(evidence, items))
 

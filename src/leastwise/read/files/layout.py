@@ -78,8 +78,16 @@ def find_layout(file: File, rows: Sequence[Row], header: bool, labelled: bool = 
         slots = {f"x{i}": slot for i, slot in enumerate(range(used[0], used[-1] + 1), 1)}
         return Layout(top, top, slots, {}, width, range(used[-1] + 1, width + 1), looks)
 
-    top = _find_header(file, written, used, looks)
+    found, first = _find_header(written, used, looks), min(written)
+    if found is None and not (labelled and len(rows[first]) == width - 1):
+        raise Headless(
+            f"{file} seems to have no header: its first row holds values, not names. Add a header, "
+            "or pass --no-header (header=False in Python) to call the columns x1, x2 and so on."
+        )
+    top = first if found is None else found
     headings = [" ".join(cell.strip().splitlines()) for cell in rows[top]]
+    if headings[0] == "#" and len(headings) == width + 1:  # as NumPy writes it
+        del headings[0]
     if labelled and len(headings) == used[-1] == width - 1:
         headings.insert(0, "")
     if used[-1] >= len(headings) or filled(headings)[-1] >= width:
@@ -113,7 +121,8 @@ def find_footnotes(rows: Sequence[Row], layout: Layout) -> int:
         if is_full or look(first) != "word" or (has_value and (fits or not _REMARK.match(first))):
             break
         is_apart = i > 0 and not filled(rows[i - 1])
-        if is_apart or _REMARK.match(first) or (len(slots) == 1 and slots[0] in layout.looks):
+        is_phrase = len(slots) == 1 and slots[0] in layout.looks and len(first.split()) > 2 * fits
+        if is_apart or is_phrase or _REMARK.match(first):
             found = i
     return found
 
@@ -127,8 +136,8 @@ def _is_title(row: Row) -> bool:
 
 
 def _find_header(
-    file: File, rows: Mapping[int, Row], used: Sequence[int], looks: Mapping[int, Look]
-) -> int:
+    rows: Mapping[int, Row], used: Sequence[int], looks: Mapping[int, Look]
+) -> int | None:
     """Of the rows above the values, the one that names the most columns."""
     to_name = set(used[1:] or used)  # the first column may be row labels
 
@@ -141,17 +150,16 @@ def _find_header(
     for (i, row), below in zip(rows.items(), [*list(rows.values())[1:], ()], strict=True):
         seen = [(look(row[slot]), sort) for slot, sort in looks.items() if slot < len(row)]
         has_words = any(found not in (sort, "gap") for found, sort in seen)
-        if has_words or (_counts_up(row) and not _counts_up(below)):
+        has_values = any(found == sort for found, sort in seen)
+        is_heading = has_words or (bool(below) and _counts_up(row) and not _counts_up(below))
+        if is_heading and not (run and has_values and i - 1 in rows):
             candidates.append(i)
             run = 0
         elif 2 * cover(i) > len(to_name) and (run := run + 1) == 2:
             break
     most = max(map(cover, candidates), default=0)
     if 2 * most < len(to_name):
-        raise Headless(
-            f"{file} seems to have no header: its first row holds values, not names. Add a header, "
-            "or pass --no-header (header=False in Python) to call the columns x1, x2 and so on."
-        )
+        return None
     # Facts about the file end with a blank row, whereas units follow the names at once.
     best = [i for i in candidates if cover(i) == most]
     return max((i for i in best if i - 1 not in rows), default=best[0])

@@ -76,10 +76,10 @@ def _is_hidden(name: str) -> bool:
     return name.startswith((".", "_", "~$"))
 
 
-def _partitions(folders: Sequence[str]) -> dict[str, str]:
+def _partitions(folders: Sequence[str]) -> dict[str, str | None]:
     pairs = (folder.split("=", 1) for folder in folders if "=" in folder[1:])
     return {
-        unquote(key): "" if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
+        unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
         for key, value in pairs
     }
 

@@ -11,7 +11,7 @@ import polars as pl
 
 from leastwise.errors import DataError, option, quote
 from leastwise.read.batch import Origin
-from leastwise.read.files.cells import GAPS, dates, numbers, trimmed
+from leastwise.read.files.cells import CURRENCY, GAPS, dates, numbers, trimmed
 from leastwise.read.labels import Labels
 from leastwise.read.source import Kind, Reading
 
@@ -113,7 +113,7 @@ def could_be_figures(cells: pl.Series) -> bool:
 def looks_numeric(column: Labels) -> bool:
     """Whether so many rows hold figures that the whole column may prove not to be text."""
     levels = pl.Series(column.levels.tolist(), dtype=pl.String)
-    if not levels.str.contains("[0-9]").any():
+    if not levels.str.contains(rf"^(?:{CURRENCY}|[A-Za-z]{{3,9}}\W)?[^0-9A-Za-z]*[0-9]").any():
         return False
     forms = _forms(levels)
     counts = np.bincount(column.codes + 1, minlength=len(forms) + 1)[1:]
@@ -141,8 +141,8 @@ class Question:
             return Kind(expected)
         if words and words == found.count("boolean") and not figures + days and expected == "empty":
             return Kind("boolean")
-        if self.is_label and expected != "date":
-            if not words + days + found.count("long", "none") and (figures or expected != "empty"):
+        if self.is_label and not self.expected:
+            if figures and not words + days + found.count("long", "none"):
                 with suppress(DataError):
                     return self._number(found, marks)
             return Kind("text" if figures + days + words + found.count("none") else "empty")

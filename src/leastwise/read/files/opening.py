@@ -66,9 +66,9 @@ class _Typed(Table):
     def __init__(self, frame: pl.DataFrame) -> None:
         self.file = File(Path(), "the typed values", None)
         self.names = tuple(frame.columns)
-        self.grid = Grid(Rows(frame, Lines(source=self.file, first=0, noun="row")))
+        self.grid = Grid(Rows(frame, Lines(source=self.file, first=1, noun="value")))
 
-    def pieces(self) -> Iterator[Grid]:
+    def pieces(self, columns: int = 0) -> Iterator[Grid]:
         yield self.grid
 
 

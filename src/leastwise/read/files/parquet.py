@@ -1,11 +1,14 @@
 """Parquet files, whose columns have types and are taken as they are."""
 
+import json
 import threading
 from collections.abc import Iterator, Mapping, Sequence, Set
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate, pairwise
 
+import numpy as np
 import polars as pl
 
 from leastwise.errors import DataError, printable, quote
@@ -30,7 +33,6 @@ class ParquetTable(Table):
             self.schema = rows.collect_schema()
             self.height: int = rows.select(pl.len()).collect().item()
         self.names = tuple(self.schema)
-        self.step = max(1024, CELLS_A_SLICE // max(8, len(self.names)))
 
     @contextmanager
     def query(self) -> Iterator[pl.LazyFrame]:
@@ -39,13 +41,35 @@ class ParquetTable(Table):
             with _queries:
                 yield pl.scan_parquet(self.file.path, glob=False, hive_partitioning=False)
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-            reason = printable(str(error).partition("\n")[0])
-            raise DataError(f"{self.file} is damaged, or is not Parquet: {reason}") from error
+            raise DataError(
+                f"{self.file} is damaged, or is not Parquet: {_reason(error)}"
+            ) from error
 
-    def pieces(self) -> Iterator["Slice"]:
-        for start in range(0, self.height, self.step):
-            size = min(self.step, self.height - start)
-            yield Slice(self, size / self.height, start, size)
+    def pieces(self, columns: int = 0) -> Iterator["Slice"]:
+        most = max(1024, CELLS_A_SLICE // max(4, columns))
+        cuts = [0]
+        for start, stop in pairwise([0, *self._group_ends]):
+            if stop - cuts[-1] > most:  # small groups go together, and large ones are split
+                count = -(-(stop - start) // most)
+                cuts += [start + (stop - start) * i // count for i in range(count)]
+        for start, stop in pairwise(sorted({*cuts, self.height})):
+            yield Slice(self, (stop - start) / self.height, start, stop - start)
+
+    def has_values(self, name: str) -> bool:
+        column = pl.nth(self.names.index(name))
+        is_value = column.is_not_nan() if self.schema[name].is_float() else column.is_not_null()
+        with self.query() as rows:
+            values = rows.select(is_value)
+            found = (part.select(pl.all().any()) for part in (values.head(1), values))
+            return any(query.collect(engine="streaming").item() for query in found)
+
+    @cached_property
+    def _group_ends(self) -> list[int]:
+        """A slice across two row groups decodes both. Only speed rests on this private call."""
+        with suppress(Exception):
+            footer = pl._plr._parquet_metadata_pruned_json(str(self.file.path), [], [])
+            return list(accumulate(group["num_rows"] for group in json.loads(footer)["row_groups"]))
+        return [self.height]
 
 
 @dataclass
@@ -76,15 +100,14 @@ class Decoder:
 
     def __call__(self, rows: Rows) -> Batch:
         columns = {name: self._column(rows.frame[name], kind) for name, kind in self.kinds.items()}
-        cells = None
-        if self.cells:
-            cells = pl.DataFrame(
-                {name: rows.frame[name].cast(to) for name, to in self.cells.items()}
-            )
-        return Batch(columns, rows.frame.height, rows.origin, cells=cells)
+        types = self.cells or {}
+        cells = pl.DataFrame({name: rows.frame[name].cast(dtype) for name, dtype in types.items()})
+        return Batch(columns, rows.frame.height, rows.origin, cells=cells if types else None)
 
     def _column(self, series: pl.Series, kind: Kind) -> Column:
-        if series.dtype == pl.Null and kind.type != "empty":
+        if kind.type == "empty":
+            return np.full(len(series), np.nan)
+        if series.dtype == pl.Null:
             series = series.cast(pl.String)
         if series.dtype == pl.String and kind.type != "text":  # a partition, which is text
             return convert(series, kind, self.reading, is_label=False).column
@@ -109,12 +132,15 @@ class Parquet(Files):
         }
 
     def _stored_kind(self, name: str) -> Kind | None:
-        found: dict[Kind, File] = {}
-        for table in self.tables:
-            if own := Selection(table, [name]).own_name(name):
-                found.setdefault(kind_of_type(name, table.schema[own]), table.file)
-        if len(found) > 1:
-            found.pop(Kind("empty"), None)
+        stored = [
+            (table, own)
+            for table in self.tables
+            if (own := Selection(table, [name], [name]).own_name(name))
+        ]
+        found = {kind_of_type(name, table.schema[own]): table.file for table, own in stored}
+        if stored and not any(table.has_values(own) for table, own in stored):
+            return Kind("empty")
+        found.pop(Kind("empty"), None)
         for kind, file in found.items():
             first = next(iter(found))
             if kind.type != first.type:
@@ -126,7 +152,8 @@ class Parquet(Files):
         return Kind("text") if len(found) > 1 else next(iter(found), None)
 
     def _partition_kind(self, name: str, expected: Kind | None) -> Kind:
-        cells = pl.DataFrame({name: [table.file.partitions[name] for table in self.tables]})
+        values = [table.file.partitions[name] for table in self.tables]
+        cells = pl.DataFrame({name: values}, {name: pl.String})
         found = gather(cells, Origin(), spellings(self.reading))[name]
         try:
             return Question(name, self.reading, expected=expected).decide(found, set())
@@ -137,10 +164,17 @@ class Parquet(Files):
     def _types(self) -> dict[str, pl.DataType]:
         """A type for each column that holds the values of every file."""
         frames = [table.schema.to_frame() for table in self.tables]
-        shared = pl.concat(frames, how="diagonal_relaxed").schema
+        try:
+            shared = pl.concat(frames, how="diagonal_relaxed").schema
+        except pl.exceptions.PolarsError as error:
+            raise DataError(f"The files' columns differ in type: {_reason(error)}") from error
         return {name: shared.get(name, pl.String()) for name in self.names}
 
     def _decoder(self, request: Request) -> tuple[Decode, frozenset[str]]:
         reading = replace(self.reading, fold_case=None)
         cells = self._types if request.cells else None
         return Decoder(dict(request.kinds), reading, cells), frozenset()
+
+
+def _reason(error: BaseException) -> str:
+    return printable(str(error).partition("\n")[0])

@@ -11,7 +11,7 @@ import polars as pl
 from leastwise.errors import DataError, listing, option, printable, quote, suggestion
 from leastwise.read.files.ending import find_ending
 from leastwise.read.files.layout import find_layout, title_notes
-from leastwise.read.files.table import File, Lines, Piece, Rows, Table, matches
+from leastwise.read.files.table import File, Lines, Piece, Rows, Table, frame_of, matches
 
 _MARGIN = 120
 _CELLS_A_PIECE = 1 << 19
@@ -27,7 +27,7 @@ class Grid(Piece):
     def read(self, names: Sequence[str], plain: Set[str] = frozenset()) -> Rows:
         frame = self.rows.frame
         columns = {name: frame[name] for name in names}
-        return self.rows._replace(frame=pl.DataFrame(columns, height=frame.height))
+        return self.rows._replace(frame=frame_of(columns, frame.height))
 
     def measure(self) -> tuple[int, int]:
         return self.rows.frame.height, 0
@@ -43,20 +43,19 @@ class SheetTable(Table):
         self.names, self.twins = tuple(layout.slots), layout.twins
         self.notes += title_notes(file, head, layout, f"row {layout.top + 1}")
         start = max(layout.start, self._cells.height - _MARGIN)
-        kept, notes = find_ending(
+        kept, self.ending = find_ending(
             _as_rows(self._cells[start:]),
             layout,
             lambda row, names: [self._columns(names)[layout.start : start + row]],
             lambda row: file.place(f"row {start + row + 1}"),
         )
         self.stop = start + kept
-        self.notes += notes
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker reads the sheet for itself."""
         return {key: value for key, value in vars(self).items() if key != "_cells"}
 
-    def pieces(self) -> Iterator[Grid]:
+    def pieces(self, columns: int = 0) -> Iterator[Grid]:
         frame = self._columns(self.names)
         written = self._cells.select(pl.any_horizontal(pl.all().str.strip_chars() != ""))
         rows = np.flatnonzero(written.to_series().fill_null(False).to_numpy()[: self.stop])
@@ -64,7 +63,7 @@ class SheetTable(Table):
         count = 1 + len(rows) * frame.width // _CELLS_A_PIECE
         for offsets in np.array_split(rows, count):
             origin = Lines(source=self.file, first=1, offsets=offsets, noun="row")
-            yield Grid(Rows(frame[offsets], origin), 1 / count)
+            yield Grid(Rows(frame[offsets], origin, self.ending), 1 / count)
 
     def _columns(self, names: Sequence[str]) -> pl.DataFrame:
         return pl.DataFrame({name: self._cells[:, self.layout.slots[name]] for name in names})

@@ -20,22 +20,22 @@ def encoding_of(data: bytes) -> str | None:
             return "utf_8"
     from charset_normalizer import from_bytes
 
-    known = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
-    best = from_bytes(data, cp_isolation=known, threshold=0.5).best()
+    wide = ["utf_8", "utf_16", "utf_16_le", "utf_16_be"] if b"\0" in data else []
+    best = from_bytes(data, cp_isolation=[*wide, "cp1252"], threshold=1).best()
     return best.encoding if best else None
 
 
 def separated(lines: Sequence[str]) -> Dialect | None:
     """The dialect, if a separator runs through the lines."""
-    sample = "".join(lines)
-    bare = re.sub(r'"[^"]*"', "", sample).splitlines()
+    lines = [line for line in lines if not line.startswith("#")] or lines
+    bare = re.sub(r'"[^"]*"', "", "".join(lines)).splitlines()
     counts = {mark: sum(mark in line for line in bare) for mark in ",;\t|"}
     rivals = [mark for mark, count in counts.items() if 2 * count > max(counts.values())]
     if len(rivals) < 2:  # the usual case, which need not wait a quarter second for the import
         return Dialect(rivals[0]) if rivals else None
     from clevercsv import Detector
 
-    found = Detector().detect(sample, delimiters=rivals)
+    found = Detector().detect("".join(lines[:100]), delimiters=rivals)
     return Dialect(found.delimiter) if found and found.delimiter else None
 
 

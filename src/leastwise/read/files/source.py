@@ -1,10 +1,9 @@
 """Files as one source of rows, whatever their format."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import accumulate
 from pathlib import Path
 from typing import TypeAlias
 
@@ -12,12 +11,14 @@ import polars as pl
 
 from leastwise.errors import DataError, FormulaError, OptionError, listing, quote
 from leastwise.read.batch import Batch
-from leastwise.read.files.table import Piece, Rows, Table, matches
+from leastwise.read.files.table import Piece, Rows, Table, frame_of, matches
 from leastwise.read.series import refuse_if_forked
 from leastwise.read.source import Part, Reading, Request, Source
 from leastwise.read.threads import ordered_map
 
 Decode: TypeAlias = Callable[[Rows], Batch]
+Sizes: TypeAlias = list[list[tuple[int, int]]]
+"""The rows and the lines in each piece of each table."""
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,9 @@ class Selection:
 
     table: Table
     names: Sequence[str]
+    required: Collection[str]
+    """Those that it must have. The others are null if it does not."""
     plain: frozenset[str] = frozenset()
-    required: frozenset[str] | None = None
-    """The columns that it must have, if not all. The others are then null."""
 
     def read(self, piece: Piece) -> Rows:
         own = {name: self.own_name(name) for name in self.names}
@@ -41,16 +42,14 @@ class Selection:
             else pl.repeat(partitions.get(name), height, dtype=pl.String, eager=True)
             for name, found in own.items()
         }
-        return rows._replace(frame=pl.DataFrame(columns, height=height))
+        return rows._replace(frame=frame_of(columns, height))
 
     def own_name(self, name: str) -> str | None:
         """What this table calls a column, if it stores it."""
         table = self.table
         if len(found := matches(name, table.names)) == 1:
             return found[0]
-        if name in table.file.partitions or (
-            self.required is not None and name not in self.required
-        ):
+        if name in table.file.partitions or name not in self.required:
             return None
         raise DataError(
             f"{table.file} has no column {quote(name)}, which another file has. "
@@ -66,7 +65,6 @@ class Files(Source):
     """The input files, which no output may replace."""
     is_local: bool = False
     """Whether some rows exist only on this machine."""
-    _sizes: list[list[tuple[int, int]]] | None = None
 
     def __post_init__(self) -> None:
         groups = [names for table in self.tables for names in (table.names, table.file.partitions)]
@@ -74,7 +72,7 @@ class Files(Source):
         for group in dict.fromkeys(map(tuple, groups[1:])):
             names |= dict.fromkeys([name for name in group if not matches(name, names)])
         self.names = tuple(names)
-        self.note(note for table in self.tables for note in table.notes)
+        self.note(self.tables[0].notes)
 
     def note(self, notes: Iterable[str]) -> None:
         self.notes += [note for note in dict.fromkeys(notes) if note not in self.notes]
@@ -96,45 +94,39 @@ class Files(Source):
                 "The workers of a scheduler cannot read standard input or a pipe. "
                 "Save the rows to a file that they can reach."
             )
-        for table in self.tables:
-            table.file.check()
-        is_single = len(self.tables) == 1 and self.tables[0].is_one_piece
-        sizes = self._measured() if request.positions and not is_single else None
         decode, plain = self._decoder(request)
+        names = self.names if request.cells else list(request.kinds)
+        is_single = len(self.tables) == 1 and self.tables[0].is_one_piece
+        sizes = self._measured(len(names)) if request.positions and not is_single else None
         total, start = sum(table.file.size for table in self.tables) or 1, 0
         for i, table in enumerate(self.tables):
-            wanted = Selection(table, list(request.kinds), plain)
-            if request.cells:
-                wanted = Selection(table, self.names, required=frozenset(request.kinds))
-            rows, lines = zip((0, 0), *(sizes[i] if sizes else ()), strict=True)
-            marks = [
-                (start + r, n) for r, n in zip(accumulate(rows), accumulate(lines), strict=True)
-            ]
-            share = table.file.size / total
+            table.file.check()
+            wanted = Selection(table, names, frozenset(request.kinds), plain)
+            share, known = table.file.size / total, sizes[i] if sizes else []
             if request.remote and table.serial:
                 yield Part(partial(_load_table, wanted, decode, start), share)
-            else:
-                for j, piece in enumerate(table.pieces()):
-                    position = 0
-                    if sizes:
-                        position, above = marks[j]
-                        piece.follow(above)
-                    yield Part(partial(_load, wanted, decode, piece, position), share * piece.share)
-            start += sum(rows)
+                start += sum(rows for rows, _ in known)
+                continue
+            above = 0
+            for j, piece in enumerate(table.pieces(len(names))):
+                if known:
+                    piece.follow(above)
+                yield Part(partial(_load, wanted, decode, piece, start), share * piece.share)
+                if known:
+                    start, above = start + known[j][0], above + known[j][1]
 
     @abstractmethod
     def _decoder(self, request: Request) -> tuple[Decode, frozenset[str]]:
         """What makes a batch of rows, and the columns that it would take as plain numbers."""
 
-    def _measured(self) -> list[list[tuple[int, int]]]:
+    def _measured(self, columns: int = 0) -> Sizes:
         refuse_if_forked()
-        if self._sizes is None:
-            pieces = ((i, piece) for i, table in enumerate(self.tables) for piece in table.pieces())
-            sizes: list[list[tuple[int, int]]] = [[] for _ in self.tables]
-            for i, size in ordered_map(lambda item: (item[0], item[1].measure()), pieces):
-                sizes[i].append(size)
-            self._sizes = sizes
-        return self._sizes
+        sizes: Sizes = [[] for _ in self.tables]
+        tables = enumerate(self.tables)
+        pieces = ((i, piece) for i, table in tables for piece in table.pieces(columns))
+        for i, size in ordered_map(lambda item: (item[0], item[1].measure()), pieces):
+            sizes[i].append(size)
+        return sizes
 
 
 def _load(wanted: Selection, decode: Decode, piece: Piece, start: int) -> Iterable[Batch]:

@@ -25,7 +25,7 @@ class File:
     """Its size and time of change when it was opened, unless it is no real file."""
     several: bool = False
     """Whether the source has other files too."""
-    partitions: Mapping[str, str] = field(default_factory=dict)
+    partitions: Mapping[str, str | None] = field(default_factory=dict)
     """The columns that its folders spell out, as in `year=2024`."""
 
     def __str__(self) -> str:
@@ -74,9 +74,13 @@ class Lines(Origin):
 
 class Rows(NamedTuple):
     frame: pl.DataFrame
-    """The columns that were asked for. It has its height even if there are none."""
     origin: Lines
     notes: tuple[str, ...] = ()
+
+
+def frame_of(columns: Mapping[str, pl.Series], height: int) -> pl.DataFrame:
+    """A frame that keeps its height even with no columns."""
+    return pl.DataFrame(columns) if columns else pl.DataFrame(height=height)
 
 
 class Piece(ABC):
@@ -106,7 +110,8 @@ class Table(ABC):
     """Whether the pieces can only be found in turn, and so carry their rows with them."""
 
     @abstractmethod
-    def pieces(self) -> Iterator[Piece]: ...
+    def pieces(self, columns: int = 0) -> Iterator[Piece]:
+        """The rows in order. A format that stores columns apart sizes them by how many are read."""
 
     @property
     def is_one_piece(self) -> bool:

@@ -18,11 +18,11 @@ from leastwise.read.files.ending import find_ending
 from leastwise.read.files.layout import Headless, Layout, find_layout, title_notes
 from leastwise.read.files.records import Dialect, Malformed, lines_of, occurrences
 from leastwise.read.files.sniff import aligned, encoding_of, separated
-from leastwise.read.files.table import File, Lines, Piece, Rows, Table
+from leastwise.read.files.table import File, Lines, Piece, Rows, Table, frame_of
 from leastwise.read.source import Reconsider
 
 BLOCK = 4 << 20
-_HEAD, _HEAD_LINES, _TAIL = 1 << 16, 120, 1 << 13
+_HEAD, _HEAD_LINES, _TAIL = 1 << 16, 300, 1 << 13
 _CONTROL = re.compile("[\0-\x08\x0e-\x19\x1c-\x1e]")
 
 
@@ -64,7 +64,7 @@ class TextTable(Table):
     def cut_in_turn(self) -> None:
         self.serial, self.ending = True, None
 
-    def pieces(self) -> Iterator["Block"]:
+    def pieces(self, columns: int = 0) -> Iterator["Block"]:
         size = self.file.size
         if not self.serial:
             count = max(1, round((size - self.start) / BLOCK))
@@ -112,12 +112,12 @@ class TextTable(Table):
         """These columns and the last one, each named by its place."""
         slots, width = self.layout.slots, self.layout.width
         floats = {slots[name] for name in plain}
+        guard = b"\n" * data.startswith(b"x")  # or Polars would take "x^2" for a zlib stream
         try:
-            # Polars judges width, and even compression, by the first bytes, so they are ours.
             return pl.read_csv(
-                b"\n" + data,
+                guard + data,
                 has_header=False,
-                skip_lines=1,
+                skip_lines=len(guard),
                 separator=self.dialect.separator,
                 schema={str(i): pl.Float64 if i in floats else pl.String for i in range(width)},
                 columns=sorted({width - 1, *(slots[name] for name in names)}),
@@ -144,14 +144,16 @@ class TextTable(Table):
             rows = [record for _, record in records]
             return dialect, find_layout(self.file, rows, header, dialect.separator == "\t"), records
 
-        if dialect := separated(lines[:60]):
-            # The commas may be decimal marks, or a title's.
-            with suppress(Headless):
-                _, layout, records = found = attempt(dialect)
-                below = [len(record) > 1 for _, record in records[layout.start :] if record]
-                if not below or any(below):
-                    return found
-        return attempt(aligned(lines))
+        if not (dialect := separated(lines)):
+            return attempt(aligned(lines))
+        try:
+            _, layout, records = found = attempt(dialect)
+        except Headless:
+            if dialect.separator in lines[0]:
+                raise
+            return attempt(aligned(lines))  # the commas were decimal marks
+        below = [len(record) > 1 for _, record in records[layout.start :] if record]
+        return found if any(below) or not below else attempt(aligned(lines))  # or a title's
 
     def _refuse_binary(self) -> NoReturn:
         raise DataError(
@@ -211,7 +213,7 @@ class Block(Piece):
         columns = {name: frame[str(table.layout.slots[name])] for name in names}
         first = self.line or cache(self._first_line)
         origin = Lines(source=table.file, first=first, offsets=offsets)
-        return Rows(pl.DataFrame(columns, height=frame.height), origin)
+        return Rows(frame_of(columns, frame.height), origin)
 
     def _regular(self, data: bytes) -> tuple[bytes, Any]:
         table = self.table
