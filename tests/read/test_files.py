@@ -96,7 +96,7 @@ SAME_TABLE = {
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "tabs": CLEAN.replace(",", "\t"),
     "pipes": CLEAN.replace(",", "|"),
-    "aligned": "área  zone        y\n 1.5  São Paulo   7\n -20  Köln        8\n3.25  west        9\n",
+    "aligned": "área  zone       y\n 1.5  São Paulo  7\n -20  Köln       8\n3.25  west       9\n",
     "aligned, decimal commas": "área  zone  y\n1,5  São Paulo  7\n-20,0  Köln  8\n3,25  west  9\n",
     "spaces and quotes": '# área zone y\n1.5 "São Paulo" 7\n-20 Köln 8\n3.25 west 9\n',
     "all quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
@@ -120,6 +120,7 @@ SAME_TABLE = {
     "ruled": CLEAN.replace("y\n", "y\n----,----,----\n"),
     "footnotes": CLEAN + "\nSource: our own survey, 2024\n* provisional\n",
     "padded footnote": CLEAN + "All figures are provisional,,\n",
+    "ruled footnotes": CLEAN + '________\n"Since 2011 the figures\nare rounded"\n© An office\n',
     "totals": CLEAN + "-15.25,Total,24\n",
     "totals, means and notes": CLEAN + "-15.25,Sum,24\n-5.08,Average,8\n\nNote: rounded\n",
 }
@@ -200,7 +201,7 @@ def test_workbook(tmp_path):
     assert "sheet 'Data'" in found.notes
     assert "row 7 ('Total')" in found.notes
     assert read(path, sheet="old").columns == {"a": [5]}
-    with pytest.raises(DataError, match="no sheet 'Date'. Did you mean 'Data'"):
+    with pytest.raises(DataError, match=r"no sheet 'Date'. Did you mean 'Data'"):
         read(path, sheet="Date")
 
 
@@ -246,7 +247,7 @@ def test_numbers(column, cells, values):
 def test_an_ambiguous_mark_is_settled_by_the_file_or_the_user(save, column):
     assert read(save("x;y\n1.234;0,5\n2.500;1,5\n")).columns["x"] == [1234, 2500]
     assert read(save('x,y\n"1,234",0.5\n"2,500",1.5\n')).columns["x"] == [1234, 2500]
-    with pytest.raises(DataError, match="'x', line 3: '1,200'.*--decimal"):
+    with pytest.raises(DataError, match=r"'x', line 3: '1,200'.*--decimal"):
         column([5, "1,200"])
     assert column([5, "1,200"], decimal=",").columns["x"] == [5, 1.2]
     assert column([5, "1,200"], decimal=".").columns["x"] == [5, 1200]
@@ -304,6 +305,11 @@ def test_day_and_month(column):
     assert column(["01/03/2024"], day_first=True).columns["x"] == [MARCH_1]
     assert column(["03/01/2024"], day_first=False).columns["x"] == [MARCH_1]
     assert [parse_date(t) for t in ("2024-03-01", "01/03/2024", "west")] == [MARCH_1, None, None]
+
+
+def test_times_and_short_lists_of_terms_are_text(column):
+    assert column([f"{hour:02}.00.00" for hour in range(24)]).kinds["x"] == Kind("text")
+    assert column(["36 months", "60 months"] * 20).kinds["x"] == Kind("text")
 
 
 def test_booleans(column):
@@ -413,7 +419,7 @@ def test_a_firm_called_total_is_data(save):
 
 def test_letter_case(column):
     cells = ["West", "east", "west"]
-    with pytest.raises(DataError, match="'West' / 'west'.*--fold-case.*--keep-case"):
+    with pytest.raises(DataError, match=r"'West' / 'west'.*--fold-case.*--keep-case"):
         column(cells)
     assert column(cells, fold_case=True).columns["x"] == ["west", "east", "west"]
     assert column(cells, fold_case=False).columns["x"] == cells
@@ -432,13 +438,13 @@ def test_names_match_in_another_case_or_form(save):
 def test_only_the_columns_in_use_are_judged(save):
     path = save("x,a,a,b\n1,2,3,4\n2,3,4,four\n")
     assert read(path, ["x"]).columns == {"x": [1, 2]}
-    with pytest.raises(DataError, match="duplicate.*'a'"):
+    with pytest.raises(DataError, match=r"duplicate.*'a'"):
         read(path, ["a"])
 
 
 def test_no_header(save):
     path = save("1.5,a,2\n2.5,b,3\n".encode("utf-8-sig"))
-    with pytest.raises(DataError, match="no header.*--no-header"):
+    with pytest.raises(DataError, match=r"no header.*--no-header"):
         read(path)
     assert read(path, header=False).columns == {"x1": [1.5, 2.5], "x2": ["a", "b"], "x3": [2, 3]}
     with pytest.raises(DataError, match="no header"):
@@ -468,6 +474,7 @@ def parquet_bytes(**columns):
         (b"x,y\n1,2,5\n3,4,5\n", "line 2"),
         (b"x,y,z\n1,2,3\n4,5,6\n7", "line 4"),
         (b"zone,x\nwest,2\neast,5\nwe", "line 4"),
+        (b"x y\n1 2\n# 3 4\n5 6\n", "line 3"),
         (b'x,y\n1,"a\n2,b\n3,c\n', "line 2: a quote .* is never closed"),
         (b'x,y\n1,"a\n2,"b\n3,c\n', "line 2: a quote"),
     ],
@@ -530,9 +537,9 @@ def test_many_files(save, tmp_path):
         found = read(given_as)
         assert (found.columns, found.lines) == ({"x": [1, 3, 5], "y": [2, 4, 6]}, [2, 2, 4])
     assert open_files(paths[1], Reading()).paths == (paths[1],)
-    with pytest.raises(DataError, match="d.csv', line 2: 'two'"):
+    with pytest.raises(DataError, match=r"d.csv', line 2: 'two'"):
         read([*paths, save("x,y\n1,two\n", "d.csv")])
-    with pytest.raises(DataError, match="d.csv' has no column 'y'"):
+    with pytest.raises(DataError, match=r"d.csv' has no column 'y'"):
         read([*paths, save("x,z\n1,2\n", "d.csv")], ["y"])
     with pytest.raises(DataError, match="is Parquet, but"):
         read([*paths, save(parquet_bytes(x=[1]), "e.parquet")])
@@ -540,7 +547,7 @@ def test_many_files(save, tmp_path):
 
 @pytest.mark.parametrize("name", ["absent.csv", "*.tsv", ""])
 def test_a_path_that_leads_nowhere(tmp_path, name):
-    with pytest.raises(DataError, match="(?i)no (file|CSV)"):
+    with pytest.raises(DataError, match=r"(?i)no (file|CSV)"):
         open_files(tmp_path / name, Reading())
 
 
@@ -564,7 +571,7 @@ def test_parquet_is_taken_as_it_is(save):
     assert found.lines == list(range(3000))
     found = read(path, na=("-999", "NA"))
     assert (found.columns["x"][:2], found.columns["z"][:2]) == ([None, 1], [None, "West"])
-    with pytest.raises(DataError, match="'x' has the type number in .* but text in"):
+    with pytest.raises(DataError, match=r"'x' has the type number in .* but text in"):
         read([path, save(parquet_bytes(x=["a"]), "c.pq")], ["x"])
 
 

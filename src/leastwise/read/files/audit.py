@@ -115,7 +115,7 @@ class Units(Seen):
 
     @classmethod
     def of(cls, cells: pl.Series) -> "Units":
-        spelled = cells.filter(cells.cast(pl.Float64, strict=False).is_null())
+        spelled = cells.filter(cells.str.contains("[^-+0-9., eE]").fill_null(True))
         signs = spelled.str.extract(f"({CURRENCY}|%)").unique().drop_nulls()
         return cls(frozenset([*signs, ""] if len(spelled) < len(cells) else signs))
 

@@ -40,7 +40,9 @@ def trimmed(cells: pl.Series, na: Sequence[str]) -> pl.Series:
 
 def numbers(cells: pl.Series, decimal: str | None) -> pl.Series:
     """Trimmed cells as numbers, or null. With no decimal mark, a comma is not read."""
-    plain = cells.str.replace_many([",", "."], [".", "x"]) if decimal == "," else cells
+    plain = cells
+    if decimal == ",":  # a dot is then no plain number
+        plain = cells.str.replace_all(".", "x", literal=True).str.replace(",", ".", literal=True)
     quick = plain.cast(pl.Float64, strict=False)
     return _completed(quick, cells, lambda: _spelled_number(decimal))
 

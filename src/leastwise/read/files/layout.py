@@ -86,8 +86,6 @@ def find_layout(file: File, rows: Sequence[Row], header: bool, labelled: bool = 
         )
     top = first if found is None else found
     headings = [" ".join(cell.strip().splitlines()) for cell in rows[top]]
-    if headings[0] == "#" and len(headings) == width + 1:  # as NumPy writes it
-        del headings[0]
     if labelled and len(headings) == used[-1] == width - 1:
         headings.insert(0, "")
     if used[-1] >= len(headings) or filled(headings)[-1] >= width:
@@ -113,6 +111,7 @@ def find_footnotes(rows: Sequence[Row], layout: Layout) -> int:
     for i in reversed(range(len(rows))):
         row, slots = rows[i], filled(rows[i])
         if not slots or _is_rule(row):
+            found = i if slots else found
             continue
         first = row[slots[0]].strip()
         fits = len(row) in layout.widths
@@ -132,7 +131,8 @@ def _is_rule(row: Row) -> bool:
 
 
 def _is_title(row: Row) -> bool:
-    return [look(row[slot]) for slot in filled(row)] == ["word"]
+    looks = [look(row[slot]) for slot in filled(row)]
+    return looks == ["word"] or row[0] == "#" or row[0].startswith("# ")
 
 
 def _find_header(
@@ -173,6 +173,8 @@ def _counts_up(row: Row) -> bool:
     values = list(map(int, figures))
     if all(1800 <= value <= 2200 for value in values):
         return len(set(values)) == len(values)
+    if len(values) > 1 and values == list(range(len(values))):  # as pandas numbers them
+        return True
     steps = {b - a for a, b in pairwise(values)}
     return len(values) > 2 and len(steps) == 1 and min(steps) > 0
 

@@ -99,7 +99,7 @@ def _forms(cells: pl.Series) -> pl.Series:
         "day first": is_date,
         "month first": mdy.is_not_null(),
         "boolean": lower.is_in(["true", "false"]),
-        "measure": lower.str.contains(r"^[-<>~≤≥ ]*[0-9][0-9.,]* ?[^0-9 ]{0,6}$"),
+        "measure": lower.str.contains(r"^(?:[<>~≤≥] ?-?[0-9.,]+|-?[0-9.,]+ ?[^0-9., ]{1,6})$"),
     }
     forms = (pl.when(test).then(pl.lit(form)) for form, test in tests.items())
     return frame.select(pl.coalesce(*forms, pl.lit("word"))).to_series()

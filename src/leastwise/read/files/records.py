@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from leastwise.arrays import Integers, Mask
@@ -53,8 +54,9 @@ class Dialect:
 
     def regular(self, data: bytes, layout: Layout) -> tuple[bytes, Integers]:
         """The records as Polars can be trusted to read them, and the line on which each began."""
-        if not self.cell and (offsets := self._offsets(data, layout.width)) is not None:
-            return data, offsets
+        separated = self._separated(data) if self.cell else data
+        if (offsets := self._offsets(separated, layout.width)) is not None:
+            return separated, offsets
         lines = lines_of(data.decode())
         text, starts = io.StringIO(), []
         writer = csv.writer(text, delimiter=self.separator)
@@ -74,6 +76,11 @@ class Dialect:
             writer.writerow((record + [""] * layout.width)[: layout.width])
             starts.append(start)
         return text.getvalue().encode(), np.array(starts, np.int64)
+
+    def _separated(self, data: bytes) -> bytes:
+        lines = pl.Series(data.decode().split("\n"))
+        cells = lines.str.extract_all(str(self.cell)).list.join(self.separator)
+        return str(cells.str.join("\n").item()).encode()
 
     def _reader(self, lines: Any, strict: bool = False) -> Any:
         return csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=strict)

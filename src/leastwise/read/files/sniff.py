@@ -29,13 +29,15 @@ def separated(lines: Sequence[str]) -> Dialect | None:
     """The dialect, if a separator runs through the lines."""
     lines = [line for line in lines if not line.startswith("#")] or lines
     bare = re.sub(r'"[^"]*"', "", "".join(lines)).splitlines()
+    # Among figures that are aligned with spaces, a tab is only more space.
+    bare = [line.replace("\t", "") if re.search(r"\d  +\d", line) else line for line in bare]
     counts = {mark: sum(mark in line for line in bare) for mark in ",;\t|"}
     rivals = [mark for mark, count in counts.items() if 2 * count > max(counts.values())]
     if len(rivals) < 2:  # the usual case, which need not wait a quarter second for the import
         return Dialect(rivals[0]) if rivals else None
     from clevercsv import Detector
 
-    found = Detector().detect("".join(lines[:100]), delimiters=rivals)
+    found = Detector().detect("".join(lines[:100]).replace("\0", ""), delimiters=rivals)
     return Dialect(found.delimiter) if found and found.delimiter else None
 
 

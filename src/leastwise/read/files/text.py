@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeAlias
 
 import polars as pl
 
@@ -24,6 +24,9 @@ from leastwise.read.source import Reconsider
 BLOCK = 4 << 20
 _HEAD, _HEAD_LINES, _TAIL = 1 << 16, 300, 1 << 13
 _CONTROL = re.compile("[\0-\x08\x0e-\x19\x1c-\x1e]")
+
+Found: TypeAlias = tuple[Dialect, Layout, list[tuple[int, list[str]]]]
+"""How a file is split, where its table lies, and its first records with their lines."""
 
 
 class Miscut(Reconsider):
@@ -136,24 +139,27 @@ class TextTable(Table):
                 head += more
         return head
 
-    def _find_table(
-        self, lines: list[str], header: bool
-    ) -> tuple[Dialect, Layout, list[tuple[int, list[str]]]]:
-        def attempt(dialect: Dialect) -> tuple[Dialect, Layout, list[tuple[int, list[str]]]]:
+    def _find_table(self, lines: list[str], header: bool) -> Found:
+        def attempt(dialect: Dialect, lines: list[str]) -> Found:
             records = list(dialect.records(lines))
             rows = [record for _, record in records]
             return dialect, find_layout(self.file, rows, header, dialect.separator == "\t"), records
 
+        def by_spaces() -> Found:
+            # NumPy and instruments write the header as a comment.
+            bare = [line.removeprefix("# " * header) for line in lines]
+            return attempt(aligned(bare), bare)
+
         if not (dialect := separated(lines)):
-            return attempt(aligned(lines))
+            return by_spaces()
         try:
-            _, layout, records = found = attempt(dialect)
+            _, layout, records = found = attempt(dialect, lines)
         except Headless:
             if dialect.separator in lines[0]:
                 raise
-            return attempt(aligned(lines))  # the commas were decimal marks
+            return by_spaces()  # the commas were decimal marks
         below = [len(record) > 1 for _, record in records[layout.start :] if record]
-        return found if any(below) or not below else attempt(aligned(lines))  # or a title's
+        return found if any(below) or not below else by_spaces()  # or they were a title's
 
     def _refuse_binary(self) -> NoReturn:
         raise DataError(
