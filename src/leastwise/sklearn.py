@@ -13,7 +13,7 @@ from leastwise.errors import DataError
 from leastwise.read.open import open_table
 from leastwise.read.scan import scan
 from leastwise.read.source import Request
-from leastwise.solve.penalty import penalty_named
+from leastwise.solve.penalty import ElasticNet
 from leastwise.solve.solution import minimum_norm
 
 try:
@@ -27,23 +27,17 @@ _FLOATS = [np.float64, np.float32]
 
 
 class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """A stand-in for `LinearRegression`, or with a `penalty` for `Ridge`, `Lasso` or `ElasticNet`.
+    """A stand-in for `LinearRegression` or, with an `alpha`, for `Ridge`, `Lasso` or `ElasticNet`.
 
-    `penalty` is "ridge", "lasso" or "elasticnet", on predictors at unit variance; with no `alpha`,
-    cross-validation chooses it. After fitting, `fit_` is the whole `Fit`, or a list with one for
-    each target. Where that has aliased terms, `coef_` is the solution of least norm.
+    The penalty is on predictors at unit variance: ridge at `l1_ratio` 0, and the lasso at 1. With
+    `alpha=None`, cross-validation chooses it. After fitting, `fit_` is the whole `Fit`, or a list
+    with one for each target. Where that has aliased terms, `coef_` is the solution of least norm.
     """
 
     def __init__(
-        self,
-        *,
-        fit_intercept: bool = True,
-        penalty: str | None = None,
-        alpha: float | None = None,
-        l1_ratio: float | None = None,
+        self, *, fit_intercept: bool = True, alpha: float | None = 0.0, l1_ratio: float = 0.0
     ) -> None:
         self.fit_intercept = fit_intercept
-        self.penalty = penalty
         self.alpha = alpha
         self.l1_ratio = l1_ratio
 
@@ -106,7 +100,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
 
     def _fits(self, rows: Any, targets: Any, weights: Any, before: list[Fit] | None) -> list[Fit]:
         if before is None:
-            penalty = penalty_named(self.penalty, self.alpha, self.l1_ratio)
+            penalty = None if self.alpha == 0 else ElasticNet(self.alpha, self.l1_ratio)
             options = {"intercept": self.fit_intercept, "weights": weights, "penalty": penalty}
             return [fit(rows, target, **options) for target in targets]
         if len(before) != len(targets):

@@ -106,9 +106,17 @@ class ModelOptions:
         return None
 
     def _penalty(self) -> Any:
-        from leastwise.solve.penalty import penalty_named
+        from leastwise.solve.penalty import ElasticNet
 
-        return penalty_named(self.penalty, self.alpha, self.l1_ratio)
+        kind = "".join(filter(str.isalpha, self.penalty or "")).lower()
+        ratios = {"ridge": 0.0, "lasso": 1.0, "elasticnet": 0.5}
+        if self.l1_ratio is not None and kind != "elasticnet":
+            raise OptionError("--l1-ratio is for --penalty elasticnet.")
+        if self.penalty is None and self.alpha is None:
+            return None
+        if kind not in ratios:
+            raise OptionError("Name the penalty: --penalty ridge, lasso or elasticnet.")
+        return ElasticNet(self.alpha, ratios[kind] if self.l1_ratio is None else self.l1_ratio)
 
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:

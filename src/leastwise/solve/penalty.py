@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 
 from leastwise.arrays import Floats, Integers
-from leastwise.errors import OptionError, quote
+from leastwise.errors import OptionError
 from leastwise.moments.moments import Moments
 from leastwise.solve.lasso import lasso_exactly, lasso_path
 from leastwise.solve.solution import TARGET, Solution, residual_vectors
@@ -169,21 +169,3 @@ class Scaled:
         rss, tss = (self.root.weight * float(v @ v) for v in (errors, self.y))
         nulls = np.zeros((0, len(centre)))
         return Solution(self.columns, centre, coef, residual, rss, tss - rss, nulls, coef[:0], None)
-
-
-def penalty_named(
-    name: str | None, alpha: float | None, l1_ratio: float | None
-) -> ElasticNet | None:
-    ratios = {"ridge": 0.0, "lasso": 1.0, "elasticnet": 0.5}
-    kind = name and "".join(filter(str.isalpha, name.lower()))
-    if name is not None and kind not in ratios:
-        raise OptionError(f"The penalty must be ridge, lasso or elasticnet, not {quote(name)}.")
-    if l1_ratio is not None and kind != "elasticnet":
-        raise OptionError("An l1 ratio is for the elasticnet penalty.")
-    if not kind:
-        if alpha is not None:
-            raise OptionError(
-                "alpha is the strength of a penalty. Name one: ridge, lasso or elasticnet."
-            )
-        return None
-    return ElasticNet(alpha, ratios[kind] if l1_ratio is None else l1_ratio)

@@ -1,0 +1,72 @@
+import contextlib
+import io
+import json
+import warnings
+from types import SimpleNamespace
+
+import hypothesis
+import pytest
+import support
+
+import leastwise as lw
+from leastwise.cli.commands import app
+from leastwise.moments import engine
+from leastwise.read import table
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=40,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture
+def shops():
+    return support.shops()
+
+
+@pytest.fixture
+def batch_rows(monkeypatch):
+    """Call it to have data in memory scanned so many rows at a time."""
+    return lambda rows: monkeypatch.setattr(table.Table, "_batch_rows", lambda self, width: rows)
+
+
+@pytest.fixture(params=["blas", "numba"])
+def kernels(request, monkeypatch):
+    if request.param == "numba":
+        lw.warm_up()
+        monkeypatch.setattr(engine, "_SMALL", 0)
+    else:
+        monkeypatch.setattr(engine, "_compiled", None)
+        monkeypatch.setattr(engine, "_PATIENCE", float("inf"))
+
+
+@pytest.fixture
+def command():
+    """Run the command in this process. A few tests run it in its own."""
+
+    def run(*words):
+        out, err, code = io.TextIOWrapper(io.BytesIO(), "utf-8"), io.StringIO(), 0
+        with (
+            contextlib.redirect_stdout(out),
+            contextlib.redirect_stderr(err),
+            warnings.catch_warnings(record=True) as caught,
+        ):
+            warnings.simplefilter("always")
+            try:
+                app([str(word) for word in words])
+            except SystemExit as ending:
+                code = ending.code or 0
+            except lw.LeastwiseError as error:
+                code = 2
+                err.write(str(error))
+        out.seek(0)
+        text = out.read()
+        remarks = err.getvalue() + "".join(str(warning.message) for warning in caught)
+        return SimpleNamespace(code=code, out=text, err=remarks, json=lambda: json.loads(text))
+
+    return run

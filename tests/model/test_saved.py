@@ -1,0 +1,137 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import support
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import leastwise as lw
+from leastwise.model import saved
+
+pytestmark = pytest.mark.filterwarnings("ignore::leastwise.LeastwiseWarning")
+FIXTURES = Path(__file__).parent / "fixtures"
+
+MODELS = {
+    "plain": (
+        "log(sales) ~ poly(area, 2) * zone + scale(age) + I(2 * age) + open",
+        {"weights": "w"},
+    ),
+    "precise": ("sales ~ poly(year, 4, raw=TRUE) + C(staff)", {"se": "HAC", "test": 0.2, "cv": 3}),
+    "absorbed": ("sales ~ area | firm + zone", {"cluster": "firm", "where": "age > 5"}),
+    "descent": ("sales ~ area", {"solver": lw.GradientDescent(1e-5, 20), "test": 0.3}),
+    "lasso": ("sales ~ area + age", {"penalty": lw.Lasso(), "na": [-1, "?"]}),
+}
+
+
+def fitted(name):
+    formula, options = MODELS[name]
+    return lw.fit(support.shops(), formula, **options)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_loaded_model_is_the_same_to_the_bit(tmp_path, name):
+    fit, rows = fitted(name), support.shops()
+    fit.save(tmp_path / "model.json")
+    loaded = lw.load(tmp_path / "model.json")
+    assert (str(loaded), loaded.to_dict()) == (str(fit), fit.to_dict())
+    assert loaded.intervals(rows).equals(fit.intervals(rows))
+    loaded.save(tmp_path / "again.json")
+    assert (tmp_path / "again.json").read_bytes() == (tmp_path / "model.json").read_bytes()
+
+
+def test_predictions_do_not_depend_on_the_kernels(monkeypatch):
+    from leastwise.moments import engine
+
+    rows = support.shops(20_001)
+    fit = lw.fit(rows, "sales ~ area * zone + age + staff + w + day + firm + year + times")
+    lw.warm_up()
+    warm = fit.intervals(rows)
+    monkeypatch.setattr(engine, "_compiled", None)
+    monkeypatch.setattr(engine, "_PATIENCE", np.inf)
+    assert fit.intervals(rows).equals(warm)
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("version", range(1, saved.FORMAT + 1))
+def test_every_format_still_opens_whole(version, name):
+    loaded, fresh = lw.load(FIXTURES / f"format-{version}-{name}.json"), fitted(name)
+    rows = support.shops()
+    assert loaded.to_dict().keys() == fresh.to_dict().keys()
+    assert support.digits(loaded.se, fresh.se) >= 9
+    assert support.digits(loaded.intervals(rows).to_numpy(), fresh.intervals(rows).to_numpy()) >= 9
+
+
+def test_a_change_to_the_records_needs_a_new_format(tmp_path):
+    def keys(value):
+        return {k: keys(v) for k, v in value.items()} if isinstance(value, dict) else None
+
+    for name in MODELS:
+        fitted(name).save(tmp_path / "now.json")
+        paths = tmp_path / "now.json", FIXTURES / f"format-{saved.FORMAT}-{name}.json"
+        now, then = (keys(json.loads(path.read_text())) for path in paths)
+        assert now == then
+
+
+def test_the_file_is_strict_json_with_no_rows_and_no_path(tmp_path):
+    sizes = []
+    for rows in (300, 30_000):
+        support.shops(rows).to_csv(tmp_path / "secret.csv", index=False)
+        lw.fit(tmp_path / "secret.csv", "sales ~ area + I(2 * area) + zone").save(
+            tmp_path / "m.json"
+        )
+        content = (tmp_path / "m.json").read_text()
+        json.loads(content, parse_constant=pytest.fail)
+        assert "secret" not in content
+        sizes.append(len(content))
+    assert sizes[1] < 1.2 * sizes[0]
+
+
+def test_another_layout_of_the_same_json_opens(tmp_path):
+    document = json.loads((FIXTURES / "format-1-plain.json").read_text())
+    (tmp_path / "m.json").write_text(json.dumps(document, indent=2, sort_keys=True))
+    assert str(lw.load(tmp_path / "m.json")) == str(lw.load(FIXTURES / "format-1-plain.json"))
+
+
+@pytest.mark.parametrize(
+    ("content", "says"),
+    [
+        (b"", "damaged"),
+        (b"\xff\xfe\x00", "damaged"),
+        (b"[" * 100_000, "damaged"),
+        (b"[1]", "not a saved"),
+        (b'{"leastwise_format": 99}', "newer format 99"),
+        (b'{"leastwise_format": 1}', "damaged"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_bad_file_gets_a_clear_error(tmp_path, content, says):
+    (tmp_path / "m.json").write_bytes(content)
+    with pytest.raises(lw.FileError, match=says):
+        lw.load(tmp_path / "m.json")
+
+
+@settings(max_examples=150)
+@given(place=st.floats(0, 1), cut=st.integers(0, 40), insert=st.text('019-e.,"[]{}nul', max_size=3))
+def test_damage_is_noticed_or_harmless(tmp_path, place, cut, insert):
+    content = (FIXTURES / "format-1-plain.json").read_text()
+    at = int(place * len(content))
+    (tmp_path / "m.json").write_text(content[:at] + insert + content[at + cut :])
+    try:
+        loaded = lw.load(tmp_path / "m.json")
+    except lw.FileError as error:
+        assert "m.json" in str(error)
+    else:
+        assert loaded.to_dict() == lw.load(FIXTURES / "format-1-plain.json").to_dict()
+
+
+def test_a_failed_save_harms_nothing(tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    (tmp_path / "m.json").write_text("old")
+    monkeypatch.setattr("os.fsync", full)
+    with pytest.raises(lw.FileError, match="No space left"):
+        fitted("plain").save(tmp_path / "m.json")
+    assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [("m.json", "old")]
