@@ -53,7 +53,7 @@ def convert(cells: pl.Series, kind: Kind, reading: Reading, is_label: bool) -> C
         return Converted(column, unread)
     if is_label:  # float64 would merge long identifiers
         unread = np.union1d(unread, np.flatnonzero(abs(values.to_numpy()) >= 2**53))
-    return Converted(without(column, na), unread)
+    return Converted(without(column, na) if na else column, unread)
 
 
 def _levels(cells: pl.Series, na: Sequence[str], fold_case: bool) -> Labels:

@@ -53,7 +53,7 @@ class Decoder:
         audits: dict[str, Any] = {}
         doubts, errors = [], []
         for name, kind in self.kinds.items():
-            cells, question = rows.frame[name], self.questions[name]
+            cells, question = rows.frame.get_column(name), self.questions[name]
             column, unread = convert(cells, kind, question.reading, question.is_label)
             columns[name] = column
             if name in self.guesses and _contradicts(question, kind, cells, column, unread):

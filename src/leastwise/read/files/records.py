@@ -17,6 +17,7 @@ from leastwise.read.files.layout import Layout, filled
 
 _NEWLINE, _RETURN, _QUOTE = b'\n\r"'
 _LONGEST_CELL = 1 << 26
+_CACHE = 1 << 19
 
 
 class Malformed(Exception):
@@ -133,7 +134,9 @@ def as_array(data: bytes) -> NDArray[np.uint8]:
 
 def occurrences(data: bytes, character: str) -> int:
     """Ten times as fast as `bytes.count`, and it lets other threads run."""
-    return int(np.count_nonzero(as_array(data) == ord(character)))
+    text, code = as_array(data), ord(character)
+    runs = (text[start : start + _CACHE] for start in range(0, len(text), _CACHE))
+    return sum(int(np.count_nonzero(run == code)) for run in runs)
 
 
 def lines_of(text: str) -> list[str]:

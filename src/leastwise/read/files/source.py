@@ -35,6 +35,8 @@ class Selection:
         own = {name: self.own_name(name) for name in self.names}
         stored = [found for found in own.values() if found in self.table.names]
         rows = piece.read(stored, {own[name] or name for name in self.plain} & {*stored})
+        if stored == list(self.names):
+            return rows
         partitions, height = self.table.file.partitions, rows.frame.height
         columns = {
             name: rows.frame[found]

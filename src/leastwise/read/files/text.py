@@ -23,6 +23,7 @@ from leastwise.read.source import Reconsider
 
 BLOCK = 4 << 20
 _HEAD, _HEAD_LINES, _TAIL = 1 << 16, 300, 1 << 13
+_LONGEST_ROW = 1 << 25
 _CONTROL = re.compile("[\0-\x08\x0e-\x19\x1c-\x1e]")
 
 Found: TypeAlias = tuple[Dialect, Layout, list[tuple[int, list[str]]]]
@@ -62,25 +63,30 @@ class TextTable(Table):
         self.names, self.twins = tuple(self.layout.slots), self.layout.twins
         rows = [record for _, record in records]
         self.notes = title_notes(file, rows, self.layout, f"line {starts[self.layout.top] + 1}")
+        # Memory goes by the cell rather than the byte, and checking quotes takes as much again.
+        bytes_a_cell = len(text) / (len(lines) * self.layout.width)
+        self.block = 1 + int(
+            BLOCK * min(1, max(bytes_a_cell, 2) / 8) / (2 if '"' in lines[-1] else 1)
+        )
         self.serial = zipped or self.returns or bool(self.wide) or len(records) < len(lines)
 
     def cut_in_turn(self) -> None:
         self.serial, self.ending = True, None
 
     def pieces(self, columns: int = 0) -> Iterator["Block"]:
-        size = self.file.size
+        size, block = self.file.size, self.block
         if not self.serial:
-            count = max(1, round((size - self.start) / BLOCK))
+            count = max(1, round((size - self.start) / block))
             cuts = [self.start + (size - self.start) * i // count for i in range(count + 1)]
             for start, stop in pairwise(cuts):
                 yield Block(self, (stop - start) / size, stop == size, range(start, stop))
             return
         with self.opened() as (stream, raw):
             stream.read(self.start)
-            data, line, done = stream.read(BLOCK), self.first_line, 0
-            while len(ahead := stream.read(BLOCK)) > BLOCK // 2:
+            data, line, done = stream.read(block), self.first_line, 0
+            while len(ahead := stream.read(block)) > block // 2:
                 # A quote that is never closed must not draw the whole file into memory.
-                cut = self.dialect.boundary(data) or len(data) * (len(data) > 16 * BLOCK)
+                cut = self.dialect.boundary(data) or len(data) * (len(data) > _LONGEST_ROW)
                 share, done = (raw.tell() - done) / size, raw.tell()
                 yield Block(self, share, False, data[:cut], line)
                 line += occurrences(data[:cut], "\n")
@@ -133,7 +139,7 @@ class TextTable(Table):
     def _head(self) -> bytes:
         with self.opened() as (stream, _):
             head: bytes = stream.read(_HEAD)
-            while len(head.splitlines()) < 8 and len(head) < 1 << 24:
+            while len(head.splitlines()) < 8 and len(head) < _LONGEST_ROW:
                 if not (more := stream.read(len(head))):
                     return head + b"\n" * (len(head) >= _HEAD)
                 head += more
@@ -210,13 +216,13 @@ class Block(Piece):
         # is none, a long row shows in the number of separators.
         if (
             frame is None
-            or frame[:, -1].has_nulls()
+            or frame.to_series(-1).has_nulls()
             or occurrences(data, table.dialect.separator) != frame.height * (table.layout.width - 1)
         ):
             regular, offsets = self._regular(data)
             if frame is None or regular is not data:
                 frame = table.parse(regular, names, plain)
-        columns = {name: frame[str(table.layout.slots[name])] for name in names}
+        columns = {name: frame.get_column(str(table.layout.slots[name])) for name in names}
         first = self.line or cache(self._first_line)
         origin = Lines(source=table.file, first=first, offsets=offsets)
         return Rows(frame_of(columns, frame.height), origin)
