@@ -59,10 +59,18 @@ def figure(chart: Chart) -> Any:
             "yanchor": "top",
             "pad": {"t": 24, "l": 24},
         },
-        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+        "legend": {
+            "orientation": "h",
+            "x": 0,
+            "y": 1,
+            "yanchor": "bottom",
+            "itemsizing": "constant",
+        },
         "margin": {"t": top, "b": gap, "l": 70, "r": 30},
         "height": top + rows * pitch,
     }
+    if chart.panels[0].z:
+        layout["margin"] = {"t": top, "b": 30, "l": 16, "r": 16}
     if count > 1:
         grid = {"rows": rows, "columns": columns, "xgap": 0.22, "ygap": gap / pitch}
         layout["grid"] = grid | {"pattern": "independent"}
@@ -103,10 +111,14 @@ def _frame(panel: Panel, suffix: str) -> Json:
     if panel.z:
         axes = {"xaxis": panel.x, "yaxis": panel.y, "zaxis": panel.z}
         scene = {key: _wall(axis) for key, axis in axes.items()}
-        camera = {"eye": {"x": 1.05, "y": -1.55, "z": 0.5}, "center": {"z": -0.14}}
+        camera = {"eye": {"x": 0.85, "y": -1.8, "z": 0.55}, "center": {"z": -0.14}}
         shape = {"aspectmode": "manual", "aspectratio": {"x": 1, "y": 1, "z": 0.75}}
         return {"scene": scene | shape | {"camera": camera}}
-    x, y = _axis(panel.x, 16), _axis(panel.y, 28)
+    x, y = _axis(panel.x, 36, 16), _axis(panel.y, 28, 28)
+    if panel.x.scale == "log":
+        x["dtick"] = _decades(panel.marks[0].x)
+    if panel.y.scale == "log":
+        y["dtick"] = _decades(panel.marks[0].y)
     if panel.x.levels:
         x |= {"range": [-0.6, len(panel.x.levels) - 0.4], "showgrid": False}
     if panel.y.levels:
@@ -114,9 +126,9 @@ def _frame(panel: Panel, suffix: str) -> Json:
     return {f"xaxis{suffix}": x, f"yaxis{suffix}": y}
 
 
-def _axis(axis: Axis, longest_level: int) -> Json:
+def _axis(axis: Axis, longest_title: int, longest_level: int) -> Json:
     found: Json = {
-        "title": {"text": _escaped(axis.title, 36), "standoff": 8, "font": {"size": 13}},
+        "title": {"text": _escaped(axis.title, longest_title), "standoff": 8, "font": {"size": 13}},
         "type": axis.scale,
         "automargin": True,
         "gridcolor": _GRID,
@@ -129,6 +141,11 @@ def _axis(axis: Axis, longest_level: int) -> Json:
         names = [_escaped(level, longest_level) for level in axis.levels]
         found |= {"tickvals": list(range(len(names))), "ticktext": names}
     return found
+
+
+def _decades(values: Floats) -> int:
+    """Between the ticks of a log axis, whose own minor ticks read as if they were values."""
+    return 1 + int(np.ptp(np.log10(values[values > 0])) / 7)
 
 
 def _wall(axis: Axis) -> Json:
@@ -151,7 +168,7 @@ def _traces(panel: Panel, suffix: str) -> Iterator[Json]:
     for mark in panel.marks:
         name = _escaped(mark.name, 40)
         trace = where | {"type": "scatter", "name": name, "legendgroup": name}
-        trace |= {"x": _values(mark.x, panel.x), "y": _values(mark.y, panel.y)}  # type: ignore[dict-item]
+        trace |= {"x": _values(mark.x, panel.x), "y": _values(mark.y, panel.y)}
         if mark.shape == "line" and mark.bounds:
             yield trace | _band(mark, panel)
         yield trace | _SHAPES[mark.shape](mark, panel) | _hover(mark, panel)
@@ -174,7 +191,7 @@ def _hover(mark: Mark, panel: Panel) -> Json:
             continue
         field = f"%{{{key}}}" if axis.scale == "date" else f"%{{{key}:.6~g}}"
         if axis.levels and values is not None:
-            field, names = "%{hovertext}", [_escaped(level, 80) for level in axis.levels]
+            field, names = "%{hovertext}", [_escaped(level, 40) for level in axis.levels]
             found["hovertext"] = [names[round(value)] for value in values]
         lines.append(f"{_escaped(axis.title)}: {field}" if axis.title else field)
     if mark.rows is not None:
@@ -189,7 +206,7 @@ def _points(mark: Mark, panel: Panel) -> Json:
     symbol = "diamond" if mark.role == "test" else "circle"
     marker = {"color": colour(mark), "symbol": symbol, "size": size}
     if panel.z:
-        solid = marker | {"size": 0.7 * size}
+        solid = marker | {"size": 0.62 * size}
         return {"type": "scatter3d", "mode": "markers", "z": mark.z, "marker": solid}
     opacity += 0.2 * (mark.role == "test")
     return {"mode": "markers", "marker": marker | {"opacity": opacity}}

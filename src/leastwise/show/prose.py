@@ -4,14 +4,16 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from leastwise.design.scales import units
+from leastwise.design.scales import log_of_base, units
 from leastwise.model.record import Model
 from leastwise.show.numbers import number, share
 from leastwise.show.summary import Columns
 
 
 class Finding(NamedTuple):
-    subject: str
+    """It reads: where this holds, the claim does."""
+
+    where: str
     claim: str
     doubt: str = ""
     clear: bool = True
@@ -26,12 +28,12 @@ def quality(model: Model) -> str:
     elif r2 <= 0:
         words.append(f"The model accounts for none of the variation in {target.label}.")
     miss = math.sqrt(model.solution.rss / model.weight)
-    words.append(
-        f"On the rows that it was fitted to, it typically misses {target.label} by "
-        f"{number(miss, 3)} (the root mean squared error)."
-    )
+    words.append(f"Its typical miss, the root mean squared error, is {number(miss, 3)}")
+    if (base := log_of_base(target)) and miss * base < 10:
+        words[-1] += f", or a factor of {number(math.exp(miss * base), 3)}"
+    words[-1] += "."
     scored = units(target) if model.scale == "target" else target.label
-    for key, where in (("test", "On rows that it never saw"), ("cv", "In cross-validation")):
+    for key, where in (("test", "On held-out rows"), ("cv", "In cross-validation")):
         if key in found:
             words.append(f"{where}, it misses {scored} by {number(found[key]['rmse'], 3)}.")
     return " ".join(words)
@@ -54,19 +56,20 @@ def findings(model: Model, effects: Columns, level: float, most: int) -> list[Fi
 
 def _finding(model: Model, row: Mapping[str, Any], level: float) -> Finding:
     name, change, target = row["predictor"], row["change"], model.spec.target
-    steps = {"per unit": f"One more unit of {name}", "per day": f"A day later in {name}"}
-    subject = steps.get(change, f"{name}: {change}")
+    steps = {"per unit": "one unit higher", "per day": "a day later"}
+    levels = change.replace(" vs ", " rather than ") if change.count(" vs ") == 1 else change
+    where = f"{name} is {steps.get(change, levels)}"
     keys, sign, what = ("estimate", "low", "high"), "", target.label
     if "percent" in row:
         keys, sign = ("percent", "percent_low", "percent_high"), "%"
         what = f"1 + {units(target)}" if target.node.value == "log1p" else units(target)
     size, low, high = (row[key] for key in keys)
     if math.isnan(size):
-        return Finding(subject, "cannot be told apart from the other terms.", clear=False)
+        return Finding(where, "the data cannot say what goes with that alone", clear=False)
     doubt = f"{level:.0%} interval: {number(low, 3)}{sign} to {number(high, 3)}{sign}"
     doubt = "" if math.isnan(low) else doubt
     if not size or low < 0 < high:
-        claim = f"goes with no {'clear ' * bool(doubt)}difference in {what}."
-        return Finding(subject, claim, doubt, clear=False)
+        claim = f"there is no {'clear ' * bool(doubt)}difference in {what}"
+        return Finding(where, claim, doubt, clear=False)
     side = "higher" if size > 0 else "lower"
-    return Finding(subject, f"goes with {what} {side} by {number(abs(size), 3)}{sign}.", doubt)
+    return Finding(where, f"{what} is {number(abs(size), 3)}{sign} {side}", doubt)

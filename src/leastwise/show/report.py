@@ -2,16 +2,17 @@
 
 import base64
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any
 
-import numpy as np
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
+from leastwise.design.scales import units
 from leastwise.errors import counted, listing, printable
 from leastwise.model.record import Model
 from leastwise.show import plots, prose, summary
@@ -47,11 +48,12 @@ def page(report: Report) -> str:
     pages = Environment(autoescape=True, undefined=StrictUndefined, finalize=_readable)
     pages.policies["json.dumps_function"] = _dumps
     pages.filters |= {"number": number, "p_value": p_value, "listing": listing, "counted": counted}
+    pages.filters["pathless"] = _pathless
     pages.globals |= {"alone": plots.alone, "colour": plots.colour, "legend": _legend}
     template = pages.from_string(files(__package__).joinpath("report.html").read_text("utf-8"))
     return template.render(
         report=report,
-        target=model.spec.target.label,
+        target=units(model.spec.target),
         warning=warning,
         equation=summary.equation(model),
         basis=summary.basis(model),
@@ -72,6 +74,11 @@ def _readable(value: Any) -> Any:
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
+def _pathless(message: str) -> str:
+    """With the files that it quotes by name alone, since the page is for other people."""
+    return re.sub(r"(?<!\S)'(?:[/~\\]|[A-Z]:[/\\])(?:[^']*[/\\])?", "'", message)
+
+
 def _tables(sections: Iterable[Section]) -> list[Markup]:
     return [Markup(as_html([part])) for part in sections if isinstance(part, Table) and part.rows]
 
@@ -82,10 +89,10 @@ def _legend(chart: Chart) -> list[Mark]:
     return list({mark.name: mark for mark in marks if mark.name}.values())
 
 
-def _dumps(value: Any, **options: Any) -> str:
+def _dumps(value: Any, **_: Any) -> str:
     def typed(array: Any) -> dict[str, str]:
         """Plotly's form for an array, which is shorter than its digits and can hold NaN."""
-        data = base64.b64encode(np.ascontiguousarray(array, "<f8")).decode()
+        data = base64.b64encode(array.astype("<f8").tobytes()).decode()
         return {"dtype": "f8", "bdata": data, "shape": ",".join(map(str, array.shape))}
 
     return json.dumps(value, default=typed, separators=(",", ":"))

@@ -18,7 +18,7 @@ from leastwise.design.syntax import name as column_named
 from leastwise.errors import OptionError, listing, quote, suggestion
 from leastwise.model.record import Model
 from leastwise.read.batch import Batch, Column, as_labels, take_rows
-from leastwise.read.labels import Labels, Levels
+from leastwise.read.labels import Labels
 from leastwise.show.chart import Axis, Chart, Mark, Panel
 from leastwise.show.numbers import value_of
 from leastwise.solve.solution import residual_vectors
@@ -55,11 +55,11 @@ def features(
     if not panels:
         raise OptionError(f"No row has both {quote(y.title)} and a predictor.")
 
-    words = "Each panel has the rows with both of its values."
+    words = "The data, before any fit."
     if model:
         banded = any(panel.marks[-1].bounds for panel in panels)
-        words = f"The fit{', with its 95% interval for the mean' * banded}"
-        words += ", as one predictor varies and the others stay at typical values."
+        words = f"The fit{' and its 95% interval' * banded}"
+        words += " as one predictor varies, with the others at typical values."
     if unknown:
         words += f" The data leaves some of it undetermined for {listing(unknown, 4)}."
     if len(names) > len(chosen):
@@ -104,7 +104,8 @@ def quantities(spec: Spec) -> list[str]:
 def _is_factor(spec: Spec, name: str) -> bool:
     if spec.kinds[name].type in ("text", "boolean"):
         return True
-    return any(v.column == name and v.role == "factor" for v in (*spec.variables, *spec.absorbed))
+    factors = (*(spec.variables[i] for i in spec.factors), *spec.absorbed)
+    return any(variable.column == name for variable in factors)
 
 
 def _known(spec: Spec, names: Sequence[str]) -> list[str]:
@@ -214,8 +215,7 @@ class _Factor:
         order = np.array(model.design.order(index) if model and index else range(len(known)), int)
         counts = np.bincount(labels.recoded(known).astype(int) + 1, minlength=len(known) + 1)[1:]
         kept = order[np.sort(np.argsort(-counts[order], kind="stable")[:_MOST_LEVELS])]
-        self._known: Levels = known
-        self._kept = kept
+        self._known, self._kept = known, kept
         title = name if len(kept) == len(known) else f"{name} ({len(kept)} commonest)"
         self.axis = Axis(title, levels=[shown_level(level) for level in known[kept]])
 
@@ -227,7 +227,8 @@ class _Factor:
         positions = np.full(len(self._known) + 1, np.nan)
         positions[self._kept] = range(len(self._kept))
         spread = np.arange(points.batch.size) * _GOLDEN % 1 - 0.5
-        return positions[self._labels(points).recoded(self._known)] + 0.5 * spread
+        centres: Floats = positions[self._labels(points).recoded(self._known)]
+        return centres + 0.5 * spread
 
     def fitted(self, typical: _Typical) -> Mark:
         is_labels = isinstance(typical.row[self.name], Labels)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from leastwise.api.charts.sample import Points, Shown, caption, thinned
+from leastwise.api.charts.weights import largest
 from leastwise.api.diagnose import row_columns
 from leastwise.api.forecast import forecast
 from leastwise.api.rows import Rows, require_leverage
@@ -15,7 +16,7 @@ from leastwise.errors import OptionError
 from leastwise.model.record import Model
 from leastwise.show.chart import Axis, Chart, Mark, Panel
 
-_MOST_ADDED = 22
+_MOST_ADDED = 10
 _TELLING_DISTANCE = 0.5
 
 
@@ -53,8 +54,8 @@ def residuals(model: Model, rows: Callable[[], Shown]) -> Chart:
         ),
     ]
     words = (
-        "In a good fit, all three follow their dashed lines. A bend in the trend suggests a missing "
-        "term; a fan, unequal variance; and a curl in the Q–Q plot, errors that are not normal."
+        "In a good fit, all three follow their dashed lines. A bend in the trend suggests a "
+        "missing term; a fan, unequal variance; a curl in the Q–Q plot, errors that are not normal."
     )
     return Chart("Residuals", words + caption(shown), panels)
 
@@ -64,11 +65,10 @@ def influence(model: Model, rows: Callable[[], Shown]) -> Chart:
     if model.df < 1 or model.solution.rss <= 1e-28 * model.total:
         raise OptionError("The fit is exact, so there are no residuals to diagnose.")
     live = np.flatnonzero(~np.isnan(model.solution.coef) & (model.design.term_of >= 0))
-    chosen = live[:_MOST_ADDED]
-    shown = thinned(rows()[:1], 2 + len(chosen))
-    points = shown[0]
-    under = _under(model, points)
-    columns = row_columns(under)
+    chosen = np.sort(live[largest(model.coefficients()["t"][live], _MOST_ADDED)])
+    points = rows()[0]
+    (fewer,) = thinned([points], max(len(chosen), 1))
+    columns, under = row_columns(_under(model, points)), _under(model, fewer)
     standardised = columns["standardised"]
     spread = points.mark(columns["fitted"], np.sqrt(np.abs(standardised)))
     pull = points.mark(columns["leverage"], standardised)
@@ -79,16 +79,19 @@ def influence(model: Model, rows: Callable[[], Shown]) -> Chart:
             [spread, _trend(spread)],
         ),
         Panel(Axis("leverage"), Axis("standardised residual"), [pull, *_cook(pull, model.rank)]),
-        *(_added_variable(model, under, points, j) for j in chosen),
+        *(_added_variable(model, under, fewer, j) for j in chosen),
     ]
     words = (
         "A rising trend means that the variance grows with the fit. A large residual at high "
-        "leverage moves the fit. The added-variable plots take the other terms out of both axes, so "
-        "each slope is a coefficient."
+        "leverage moves the fit. The added-variable plots take the other terms out of both axes, "
+        "so each slope is a coefficient."
     )
     if len(live) > len(chosen):
-        words += f" These are the first {len(chosen)} of {len(live):,} terms."
-    return Chart("Spread, leverage and added variables", words + caption(shown), panels)
+        words += f" They show the {len(chosen)} of {len(live):,} terms with the largest |t|."
+    words += caption([points])
+    if fewer.batch.size < points.batch.size:
+        words += f" The added-variable plots have a sample of {fewer.batch.size:,} rows."
+    return Chart("Spread, leverage and added variables", words, panels)
 
 
 def _under(model: Model, points: Points) -> Rows:
@@ -121,7 +124,7 @@ def _trend(points: Mark) -> Mark:
     """A running mean, each step of which weighs about a third of the points."""
     order = np.argsort(points.x)
     ranks = (np.arange(len(order)) + 0.5) / max(len(order), 1)
-    weights = np.exp(-0.5 * ((np.linspace(0, 1, 40)[:, None] - ranks) / 0.09) ** 2)
+    weights = np.exp(-0.5 * ((np.linspace(0, 1, 40)[:, None] - ranks) / 0.12) ** 2)
     weights /= weights.sum(axis=1, keepdims=True)
     return Mark("line", 1, "trend", weights @ points.x[order], weights @ points.y[order])
 

@@ -11,7 +11,7 @@ from leastwise.api.dataset import Dataset
 from leastwise.api.forecast import forecast
 from leastwise.api.rows import Sweep
 from leastwise.api.training import Training
-from leastwise.arrays import Floats, Integers, Mask, to_host
+from leastwise.arrays import Floats, Integers, Mask, as_float, to_host
 from leastwise.design.evaluate import Evaluator
 from leastwise.design.select import select
 from leastwise.design.spec import Spec
@@ -26,7 +26,7 @@ from leastwise.read.source import settled
 from leastwise.show.chart import Mark, Role
 
 MOST_ROWS, MOST_TEST_ROWS = 3000, 1000
-_MOST_POINTS = 16_000
+_MOST_POINTS = 18_000
 """In one chart. A browser draws more only slowly."""
 
 _Piece = tuple[dict[str, Column], Integers]
@@ -131,7 +131,10 @@ def _usable(spec: Spec, batch: Batch, picked: Mask) -> list[_Piece]:
 
 def _on_host(names: Iterable[str], batch: Batch) -> list[_Piece]:
     def own(column: Column) -> Column:
-        return column.compact() if isinstance(column, Labels) else to_host(column).copy()
+        if isinstance(column, Labels):
+            return column.compact()
+        is_foreign = "bfloat16" in str(column.dtype)  # NumPy has no such type
+        return to_host(as_float(column) if is_foreign else column).copy()
 
     columns = {name: own(batch[name]) for name in names if name in batch}
     return [(columns, batch.origin.numbers(batch.rows))] if batch.size else []

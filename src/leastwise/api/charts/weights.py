@@ -25,7 +25,7 @@ def coefficients(model: Model) -> Chart:
     if not len(terms):
         raise OptionError("The model has no coefficients to plot.")
     sure = bool(np.isfinite(table["t"]).any())
-    chosen = np.sort(terms[_largest(table["t" if sure else "estimate"][terms], _MOST_TERMS)])
+    chosen = np.sort(terms[largest(table["t" if sure else "estimate"][terms], _MOST_TERMS)])
     places = np.arange(len(chosen), dtype=float)
     bounds = (table["low"][chosen], table["high"][chosen]) if sure else None
     marks = [
@@ -55,7 +55,7 @@ def descent(model: Model) -> Chart:
     errors = [Mark("line", "train", "training error", epochs, run.train_mse[kept])]
     if run.test_mse is not None:
         errors.append(Mark("line", "test", "test error", epochs, run.test_mse[kept]))
-    steep = 0 < 10 * errors[0].y.min() < errors[0].y.max()
+    steep = 0 < 100 * errors[0].y.min() < errors[0].y.max()
     panels = [Panel(x, Axis("MSE", "log" if steep else "linear"), errors)]
     live = np.flatnonzero(~np.isnan(run.weights[-1]))
     for j in live[:_MOST_TRACED]:
@@ -76,7 +76,7 @@ def path(model: Model) -> Chart:
         )
     alphas, chosen = tried.alphas, model.penalised.penalty.alpha or math.nan
     names = model.design.names[model.solution.intercept :]
-    order = _largest(tried.coefs[np.abs(alphas - chosen).argmin()], _MOST_TERMS)
+    order = largest(tried.coefs[np.abs(alphas - chosen).argmin()], _MOST_TERMS)
     lines = [Mark("line", "crowd", "", alphas, tried.coefs[:, j]) for j in order[_MOST_NAMED:]]
     lines += [
         Mark("line", rank, names[j], alphas, tried.coefs[:, j])
@@ -104,5 +104,5 @@ def path(model: Model) -> Chart:
     return Chart(f"The {model.penalised.penalty.name} path", words, panels)
 
 
-def _largest(values: Floats, most: int) -> Integers:
+def largest(values: Floats, most: int) -> Integers:
     return np.argsort(-np.abs(values), kind="stable")[:most]
