@@ -16,7 +16,8 @@ def ours(data, y, **options):
 
 
 def size(rows, columns):
-    return f"{f'{rows // M}M' if rows >= M else f'{rows // 1000}k' if rows >= 1000 else rows} × {columns:,}"
+    unit, letter = (M, "M") if rows >= M else (1000, "k")
+    return f"{rows // unit}{letter} × {columns:,}"
 
 
 def dense(rows, columns, kind, beside_polars_ds=2, beside_scikit_learn=20):
@@ -212,7 +213,7 @@ def estimator(rows, columns, target):
 
 def awkward(kind):
     (X, y), rng = arrays(1_300_000, 13), np.random.default_rng(1)
-    mine, theirs = {}, {}
+    theirs = {}
     match kind:
         case "Fortran order":
             X = np.asfortranarray(X)
@@ -222,7 +223,8 @@ def awkward(kind):
             X[np.flatnonzero(rng.random(len(y)) < 0.05), 3] = np.nan
             theirs["null_policy"] = "skip"
         case "weights":
-            mine["weights"] = theirs["w"] = rng.uniform(0.5, 2, len(y))
+            # polars-ds 0.13 fails with weights on Polars 2, so this is against its plain fit.
+            return ours(X, y, weights=rng.uniform(0.5, 2, len(y))), peers.polars_ds(X, y)
         case "an aliased column":
             X[:, 7] = X[:, 1] + X[:, 2]
         case "an offset of 1e9":
@@ -230,7 +232,7 @@ def awkward(kind):
         case "columns alike to 4 digits":
             X[:, 7] = X[:, 1] + 1e-4 * X[:, 7]
     data = (pandas_frame(X, y).astype("Float64"), "y") if "pandas" in kind else (X, y)
-    return ours(*data, **mine), peers.polars_ds(X, y, **theirs)
+    return ours(*data), peers.polars_ds(X, y, **theirs)
 
 
 for kind in (

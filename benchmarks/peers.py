@@ -31,8 +31,7 @@ def pandas_frame(X, y, **more):
 def polars_ds(X, y, target=2, function="lin_reg", **options):
     import polars_ds
 
-    frame = polars_frame(X, y, **({"w": options.pop("w")} if "w" in options else {}))
-    options |= {"weights": "w"} if "w" in frame.columns else {}
+    frame = polars_frame(X, y)
     query = getattr(polars_ds, function)(*names(X), target="y", add_bias=True, **options)
     return f"polars-ds {function}", lambda: frame.select(query), target
 

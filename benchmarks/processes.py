@@ -29,9 +29,8 @@ def large(suffix, copies=1):
             if suffix == "csv"
             else "write_parquet('large.parquet')"
         )
-        python(
-            f"import sys; sys.path[:0] = [{str(Path(__file__).parent)!r}]; import peers; {frame}.{write}"
-        )()
+        here = str(Path(__file__).parent)
+        python(f"import sys; sys.path[:0] = [{here!r}]; import peers; {frame}.{write}")()
     if copies == 1:
         return path
     (folder := Path(f"{suffix}-{copies}")).mkdir(exist_ok=True)

@@ -34,7 +34,8 @@ def machine():
             versions.append(f"{library} {version(library)}")
         except PackageNotFoundError:
             continue
-    return f"{model}, {os.cpu_count()} cores; Python {platform.python_version()}, {', '.join(versions)}."
+    software = ", ".join([f"Python {platform.python_version()}", *versions])
+    return f"{model}, {os.cpu_count()} cores; {software}."
 
 
 def shown(seconds):

@@ -16,8 +16,11 @@ EPSILON = 2.0**-53
 """The largest relative error of rounding to float64."""
 
 
+_HOST_TYPES = (np.ndarray, np.generic, float, int)
+
+
 def on_host(array: Array) -> bool:
-    return isinstance(array, np.ndarray | np.generic | float | int)
+    return isinstance(array, _HOST_TYPES)
 
 
 def namespace(array: Array) -> Any:
@@ -32,7 +35,9 @@ def namespace(array: Array) -> Any:
 def to_host(array: Array) -> NDArray[Any]:
     if on_host(array):
         return np.asarray(array)
-    return np.asarray(array.cpu() if hasattr(array, "cpu") else array.get())
+    if not hasattr(array, "cpu"):
+        return np.asarray(array.get())
+    return np.asarray((array.float() if "bfloat" in str(array.dtype) else array).cpu())
 
 
 def beside(array: Array, other: Array) -> Array:

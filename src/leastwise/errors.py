@@ -69,5 +69,6 @@ def option(name: str, value: object = True) -> str:
     flag = "--" + name.replace("_", "-")
     if value is not True:
         word = str(value)
-        flag += f"={word}" if word.startswith("-") else f" {word if word.isalnum() else quote(word)}"
+        joint = "=" if word.startswith("-") else " "
+        flag += joint + (word if word.lstrip("-").replace(".", "0").isalnum() else quote(word))
     return f"{flag} ({name}={value!r} in Python)"

@@ -64,7 +64,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
             ]
 
         parts = scan(source, Request(source.kinds(spec.predictors)), work)
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)  # type: ignore[no-any-return]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def _train(self, X: Any, y: Any, weights: Any, before: Fit | list[Fit] | None) -> Self:
         checks = {"dtype": _FLOATS, "ensure_all_finite": False, "multi_output": True}
@@ -92,9 +92,8 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
         coefs = np.array([model.solution.coef for model in self._models])
         slopes = coefs[:, int(self.fit_intercept) :]
         intercepts = coefs[:, 0] if self.fit_intercept else np.zeros(len(fits))
-        self.fit_, self.coef_, self.intercept_ = (
-            (fits, slopes, intercepts) if y.ndim > 1 else (fits[0], slopes[0], intercepts[0])
-        )
+        each: Any = slice(None) if y.ndim > 1 else 0
+        self.fit_, self.coef_, self.intercept_ = fits[each], slopes[each], intercepts[each]
         self.rank_ = fits[0]._model.rank - int(self.fit_intercept)
         return self
 

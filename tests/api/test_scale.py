@@ -1,4 +1,4 @@
-"""The same call gives the same answer from any source, and every pair of features works or says why not."""
+"""Any source gives the same answer, and every pair of features works or says why not."""
 
 import os
 import time

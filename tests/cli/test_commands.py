@@ -176,7 +176,8 @@ def test_as_a_process(folder):
     [
         ("import leastwise.cli.commands", ["numpy"]),
         (
-            "import numpy as np, leastwise as lw; X = np.random.rand(10**6, 5); str(lw.fit(X, X[::-1, 0]))",
+            "import numpy as np, leastwise as lw; X = np.random.rand(10**6, 5)\n"
+            "str(lw.fit(X, X[::-1, 0]))",
             ["numba", "polars", "pandas"],
         ),
     ],
@@ -187,7 +188,7 @@ def test_a_new_process_loads_only_what_it_needs(code, unwanted):
 
 
 def test_the_kernels_compile_where_nothing_can_be_cached():
-    code = "import leastwise as lw; lw.warm_up(); print(lw.fit([*range(9999)], [*range(9999)]).coef[1])"
+    code = "import leastwise as lw; lw.warm_up(); x = [*range(9999)]; print(lw.fit(x, x).coef[1])"
     locators = {"NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}  # which finds no folder
     done = subprocess.run(
         [sys.executable, "-c", code], env=os.environ | locators, capture_output=True

@@ -96,7 +96,7 @@ def test_few_clusters_get_notes_and_no_f(shops):
 
 @pytest.mark.parametrize("kind", ["classical", *KINDS])
 def test_intervals_cover_at_about_95_percent(kind):
-    """1,000 draws give a standard error of 0.7 points. Newey-West is known to fall a little short."""
+    """1,000 draws give a standard error of 0.7 points."""
     rng, n = np.random.default_rng(7), 1600
     firm, year = np.divmod(np.arange(n), 40)
 

@@ -77,13 +77,14 @@ def test_a_change_to_the_records_needs_a_new_format(tmp_path):
 def test_the_file_is_strict_json_with_no_rows_and_no_path(tmp_path):
     sizes = []
     for rows in (300, 30_000):
-        support.shops(rows).to_csv(tmp_path / "secret.csv", index=False)
+        table = support.shops(rows).to_csv(index=False)
+        (tmp_path / "secret.csv").write_text("A title, which earns a note\n\n" + table)
         lw.fit(tmp_path / "secret.csv", "sales ~ area + I(2 * area) + zone").save(
             tmp_path / "m.json"
         )
         content = (tmp_path / "m.json").read_text()
         json.loads(content, parse_constant=pytest.fail)
-        assert "secret" not in content
+        assert "title line" in content and "secret" not in content
         sizes.append(len(content))
     assert sizes[1] < 1.2 * sizes[0]
 

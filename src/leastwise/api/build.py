@@ -83,9 +83,12 @@ def _with_other_test(model: Model, data: Dataset, given: Any) -> tuple[Model, Da
     spec = replace(model.spec, cluster=(), time=None, complete=())
     is_pair = isinstance(given, tuple) and len(given) == 2 and not isinstance(given[0], str)
     source = _open_labelled(model, *(given if is_pair else (given, None)))
-    for role in ("weights", "frequency"):
-        if getattr(spec, role) == f"({role})":  # they were values for the training rows alone
-            spec = replace(spec, **{role: None})
+    # Weights that were given as values were for the training rows alone.
+    spec = replace(
+        spec,
+        weights=None if spec.weights == "(weights)" else spec.weights,
+        frequency=None if spec.frequency == "(frequency)" else spec.frequency,
+    )
 
     def job() -> tuple[Model, Dataset]:
         other = Dataset.new_rows(source, spec, model.reading, _used(spec))
@@ -127,7 +130,11 @@ def updated(model: Model, rows: Any, y: Any, weights: Any, frequency: Any) -> Mo
     for role, values in (("weights", weights), ("frequency", frequency)):
         if values is not None:  # if the old rows had none, each had 1
             column = getattr(spec, role) or f"({role})"
-            spec = replace(spec, **{role: column}, kinds={**spec.kinds, column: Kind("number")})
+            changes: dict[str, Any] = {
+                role: column,
+                "kinds": {**spec.kinds, column: Kind("number")},
+            }
+            spec = replace(spec, **changes)
             beside[column] = values
     source = _open_labelled(model, rows, y, beside)
 
@@ -150,8 +157,8 @@ def updated(model: Model, rows: Any, y: Any, weights: Any, frequency: Any) -> Mo
         fresh = descended(fresh, model.descent.settings if model.descent else None)
         if 1e-9 < attempt.error < float("inf"):
             extra.append(
-                f"The saved sums limit this update to a relative error of about {attempt.error:.0e}."
-                " For every digit, fit all the rows at once."
+                f"The saved sums limit this update to a relative error of {attempt.error:.0e}. "
+                "For every digit, fit all the rows at once."
             )
     if model.smearing is not None:
         extra.append("The 'average' prediction needs the old rows, so the update drops it.")

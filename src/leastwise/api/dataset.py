@@ -138,7 +138,13 @@ class _View:
                 return {0: work(0, batch)}
             groups = self.split.groups(batch)
             wanted = range(TEST, self.split.holdout.folds) if self.groups is None else self.groups
-            members = ((group, np.flatnonzero(groups == group)) for group in sorted(wanted))
+            order = np.argsort(groups, kind="stable")
+            edges = np.searchsorted(
+                groups,
+                np.arange(TEST, self.split.holdout.folds + 1, dtype=groups.dtype),
+                sorter=order,
+            )
+            members = ((g, order[edges[g - TEST] : edges[g - TEST + 1]]) for g in sorted(wanted))
             return {group: work(group, batch.take(rows)) for group, rows in members if len(rows)}
 
         return applied

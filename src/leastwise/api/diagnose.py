@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from leastwise.api.dataset import Dataset
 from leastwise.api.hypothesis import columns_of, vif
-from leastwise.api.rows import Rows, Sweep, require_leverage
+from leastwise.api.rows import Rows, Sweep, require_diagnosable
 from leastwise.arrays import Floats
+from leastwise.design.scales import log_of_base
 from leastwise.errors import OptionError, quote
 from leastwise.infer import checks
 from leastwise.infer.covariance import FULL_LEVERAGE
@@ -22,6 +23,9 @@ from leastwise.moments.moments import Moments
 from leastwise.read.scan import merge
 from leastwise.solve.closed import solve
 from leastwise.solve.solution import TARGET, Problem, Solution
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 def row_columns(rows: Rows) -> dict[str, Any]:
@@ -41,7 +45,7 @@ def has_leverage(model: Model) -> bool:
     return model.solution.whitening is not None and len(model.spec.absorbed) < 2
 
 
-def row_frames(model: Model, data: Dataset) -> Iterator[Any]:
+def row_frames(model: Model, data: Dataset) -> Iterator["pl.DataFrame"]:
     """The table of rows in pieces. If the data has changed, the error comes after the last."""
     import polars as pl
 
@@ -56,20 +60,18 @@ def row_frames(model: Model, data: Dataset) -> Iterator[Any]:
     sweep.verify(prints)
 
 
-def row_table(model: Model, data: Dataset) -> Any:
+def row_table(model: Model, data: Dataset) -> "pl.DataFrame":
     import polars as pl
 
     return pl.concat(row_frames(model, data), rechunk=False)
 
 
 def diagnostics(model: Model, data: Dataset) -> dict[str, Any]:
-    require_leverage(model, "Diagnostics")
+    require_diagnosable(model, "Diagnostics")
     if model.absorbed:
         raise OptionError(
-            "Diagnostics do not go with absorbed effects. Put the factor before the |, as C(column)."
+            "Diagnostics do not go with absorbed effects. Put the factor before |, as C(column)."
         )
-    if model.df < 1 or model.solution.rss <= 1e-28 * model.total:
-        raise OptionError("The fit is exact, so there are no residuals to diagnose.")
     assert model.moments and model.covariance
     spec, n, rank = model.spec, model.census.n, model.rank
     found = Sweep(model, dense=True).run(data, {"sums": _sums})["sums"]
@@ -91,15 +93,17 @@ def diagnostics(model: Model, data: Dataset) -> dict[str, Any]:
     leaders = checks.Leaders(
         tuple((d, origin.place(row)) for d, (origin, row) in found["leaders"].rows)
     )
+    logged = log_of_base(spec.target) is not None
     results = [
         checks.breusch_pagan(
             ratio(scatter.explained, scatter.explained + scatter.rss),
             n,
             scatter.rank - 1,
             model.covariance.meat is not None,
+            logged,
         ),
         checks.durbin_watson(found["steps"].squares / found["powers"][2], n, order, allowed_for),
-        checks.jarque_bera(found["powers"]),
+        checks.jarque_bera(found["powers"], logged),
         checks.reset(bend / (bend + curves.rss), added, model.df),
         checks.conditioning(condition_number(model.solution, model.moments), inflated),
         checks.leave_one_out(

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from leastwise.api.dataset import Dataset
+from leastwise.api.forecast import unseen
 from leastwise.api.predict import warn_of_extrapolation
 from leastwise.api.rows import Sweep
 from leastwise.arrays import Array, Floats, Integers, to_host
@@ -104,10 +105,8 @@ class _Change:
         if (codes := labels.recoded(known)).min() < 0:
             code = labels.codes[codes.argmin()]
             level = shown_level(labels.levels[code]) if code >= 0 else "missing"
-            raise DataError(
-                f"{quote(variable.label)} is {quote(level)}, a level not seen in training. "
-                + suggestion(level, map(shown_level, known), "levels")
-            )
+            offer = suggestion(level, map(shown_level, known), "levels")
+            raise DataError(f"{unseen(variable, level)} {offer}")
         return codes
 
 
@@ -118,7 +117,8 @@ def effects(
     holding: dict[str | int, list[int]] = {}
     for index, piece in enumerate(spec.pieces[1:], 1):
         names = {n for i, _ in piece.monomial for n in columns_in(spec.variables[i].node)}
-        for key in (*(names & spec.quantities.keys()), *piece.factors):
+        keys: list[str | int] = [*(names & spec.quantities.keys()), *piece.factors]
+        for key in keys:
             holding.setdefault(key, []).append(index)
     changes: dict[str | int, _Change] = {}
     for i, variable in enumerate(spec.variables[1:], 1):
@@ -137,9 +137,9 @@ def effects(
             rows.append(mean[None])
             continue
         baseline, *others = design.order(key)
-        names = [shown_level(each) for each in design.levels[key]]
+        words = [shown_level(each) for each in design.levels[key]]
         label = spec.variables[key].column or spec.variables[key].label
-        labels += [(label, f"{names[k]} vs {names[baseline]}") for k in others]
+        labels += [(label, f"{words[k]} vs {words[baseline]}") for k in others]
         at_baseline = _at_level(design, key, baseline, mean)
         rows += [(_at_level(design, key, k, mean) - at_baseline)[None] for k in others]
     table: dict[str, Any] = {
@@ -219,7 +219,7 @@ def _averages(
 ) -> tuple[list[str], list[Floats]]:
     """The groups' names; and for each change, its mean row in each group."""
     reading = {i: change for i, change in enumerate(changes) if change.needs_rows()}
-    names, found = [""], {}
+    names, found = [""], dict[int, Floats]()
     if reading or by is not None:
         names, found = _means_over_rows(model, data(), reading, by)
 

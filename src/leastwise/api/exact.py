@@ -1,6 +1,7 @@
 """Solve to the promised digits: go back to the rows for more precision only when it is needed."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -49,21 +50,25 @@ def _dependent(attempt: Attempt, blocks: Blocks) -> bool:
     if len(doubts) > _MOST_DOUBTS:
         return False
 
-    def measure(block: Block, weights: Floats | None) -> Floats:
-        found, everywhere = [], np.zeros(block.size, np.int64)
+    def measure(block: Block, weights: Floats | None, refining: bool) -> Floats:
+        found, everywhere = [], np.zeros(block.size * refining, np.int64)
         for doubt in doubts:
             residuals = to_host(dot(block, solution.centre, doubt))
             weighted = residuals if weights is None else residuals * weights
-            overlaps = level_sums(block, solution.centre, weighted, everywhere, 1)[0]
+            overlaps = (
+                level_sums(block, solution.centre, weighted, everywhere, 1)
+                if refining
+                else np.zeros(0)
+            )
             found.append(np.append(weighted @ residuals, overlaps))
         return np.array(found)
 
+    if (blocks(partial(measure, refining=False))[:, 0] <= attempt.limits).all():
+        return True
+    # The doubts are themselves a little off, which leaves a part that the earlier columns explain.
     assert solution.whitening
-    sums = blocks(measure)
-    # The doubts are themselves a little off, which leaves a part that the columns explain. Only
-    # earlier columns may explain it, since a column is aliased on those before it.
+    sums = blocks(partial(measure, refining=True))
     explained = (sums[:, 1:] @ solution.whitening.rows) ** 2
-    live = np.flatnonzero(~np.isnan(solution.coef))
     last = [np.flatnonzero(doubt[solution.columns]).max() for doubt in doubts]
-    explained *= live < np.array(last)[:, None]
+    explained *= np.flatnonzero(~np.isnan(solution.coef)) < np.array(last)[:, None]
     return bool((sums[:, 0] - explained.sum(axis=1) <= attempt.limits).all())

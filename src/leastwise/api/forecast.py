@@ -149,9 +149,13 @@ def _codes(encoder: Encoder, variable: Variable, known: Levels) -> Integers:
         if code not in offers:  # searching is slow, so it is done for a few levels only
             few = len(offers) < 20 and len(known) <= 1000
             offers[code] = " " + suggestion(level, map(shown_level, known), "levels") if few else ""
-        return f"{quote(variable.label)} is {quote(level)}, a level not seen in training.{offers[code]}"
+        return unseen(variable, level) + offers[code]
 
     raise _Refused("unknown", codes < 0, why)
+
+
+def unseen(variable: Variable, level: str) -> str:
+    return f"{quote(variable.label)} is {quote(level)}, a level not seen in training."
 
 
 def _require_linked(model: Model, groups: list[Integers]) -> None:
@@ -175,11 +179,12 @@ def _require_determined(model: Model, block: Block) -> None:
             broken[rows] = undetermined(solution, images[rows], sizes)
     if broken.any():
         aliased = np.array(model.design.names, object)[np.isnan(solution.coef)]
-        raise _Refused(
-            "unknown",
-            broken.any(axis=1),
-            lambda row: (
-                f"the fit cannot determine a prediction: in training {quote(aliased[broken[row].argmax()])} "
-                "was fixed by the other terms, and here it is not. See the fit's notes."
-            ),
-        )
+
+        def why(row: int) -> str:
+            return (
+                "the fit cannot determine a prediction: in training, "
+                f"{quote(aliased[broken[row].argmax()])} was fixed by the other terms, and here "
+                "it is not. See the fit's notes."
+            )
+
+        raise _Refused("unknown", broken.any(axis=1), why)

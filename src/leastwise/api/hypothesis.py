@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -79,7 +80,7 @@ def _restrictions(written: str, names: Sequence[str]) -> tuple[list[str], Floats
                 f"{quote(written)} is not a linear restriction. Write sums of terms times numbers, "
                 "like 'TV = Radio' or '2*TV + Radio = 1', with commas between several."
             ) from None
-        labels += [f"{shown(a)} = {shown(b)}" for a, b in zip(sides, sides[1:], strict=False)]  # noqa: RUF007
+        labels += [f"{shown(a)} = {shown(b)}" for a, b in pairwise(sides)]
         forms += list(-np.diff(values, axis=0))
     if not forms:
         raise FormulaError("The hypothesis is empty. Write one like 'TV = Radio'.")

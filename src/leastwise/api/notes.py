@@ -34,7 +34,7 @@ def notes_on(model: Model) -> Iterator[str]:
         yield f"The condition leaves out {counted(census.excluded, 'row')}."
     for factor, levels in model.design.levels.items():
         if len(levels) == 1:
-            yield f"{quote(spec.variables[factor].label)} has one level in the rows used, so there is nothing to compare it with."
+            yield f"{quote(spec.variables[factor].label)} has only one level in the rows used."
     if len(model.solution.nulls):
         yield from _aliases(model)
     yield from _on_solver(model)
@@ -94,10 +94,11 @@ def _on_solver(model: Model) -> Iterator[str]:
         if descent.converged:
             yield f"Gradient descent reached the closed form's optimum within {epochs}."
         else:
+            cure = "give no rate" if descent.settings.rate else "use the closed form"
             yield (
                 f"Gradient descent stopped short after {epochs}: a weight is still "
-                f"{100 * descent.gap:.3g}% from the optimum, so there are no standard errors. Give "
-                f"{'no rate, or ' if descent.settings.rate else 'the closed form a try, or '}more epochs."
+                f"{100 * descent.gap:.3g}% from the optimum, so there are no standard errors. "
+                f"Allow more epochs, or {cure}."
             )
     if penalised := model.penalised:
         alpha, path = penalised.penalty.alpha, penalised.path
@@ -119,10 +120,10 @@ def _on_errors(model: Model) -> Iterator[str]:
         yield "There are as many coefficients as rows, so the fit is exact and has no errors."
     if covariance is None:
         return
-    if model.solution.rss <= 1e-28 * model.total:
+    if model.is_exact:
         yield "The fit is exact, to rounding, so its standard errors and tests mean nothing."
     if covariance.clusters and min(covariance.clusters) < _FEW_CLUSTERS:
-        yield f"With only {min(covariance.clusters)} clusters, the standard errors may be too small."
+        yield f"With only {min(covariance.clusters)} clusters, the errors may be too small."
     if covariance.meat is not None:
         test = overall_test(model.solution, covariance)
         if test.df and np.isnan(test.f):

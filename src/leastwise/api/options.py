@@ -3,6 +3,7 @@
 import numbers
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from leastwise.design.formula import Roles
@@ -70,7 +71,7 @@ class Options:
     def chooses_alpha(self) -> bool:
         return self.penalty is not None and self.penalty.alpha is None
 
-    @property
+    @cached_property
     def holdout(self) -> Holdout:
         folds = self.cv or (ALPHA_FOLDS if self.chooses_alpha else 1)
         in_time = folds > 1 and self.roles.time is not None

@@ -103,7 +103,7 @@ class Predictor:
 
         extent = Census()
         refused.clear()
-        for frames, more in data.stream(work, cells=True):
+        for frames, more in filter(None, data.stream(work, cells=True)):
             extent += more
             for frame in frames:
                 refused.append(frame[names["reason"]].count())
@@ -152,7 +152,7 @@ class Predictor:
             data = self._dataset(source, weights)
             parts, extent = data.scan(work) or ([], Census())
             self._warn(extent, data)
-            return parts  # type: ignore[no-any-return]
+            return parts
 
         return settled(source, job)
 

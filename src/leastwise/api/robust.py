@@ -10,7 +10,6 @@ from leastwise.api.dataset import Dataset
 from leastwise.api.rows import Rows, Sweep
 from leastwise.arrays import Floats, Integers, to_host
 from leastwise.design.cells import CellSums
-from leastwise.design.encode import Encoder
 from leastwise.design.scales import log_of_base
 from leastwise.errors import DataError, quote
 from leastwise.infer.covariance import FULL_LEVERAGE, Covariance, clustered_meat, sandwich_weights
@@ -19,6 +18,7 @@ from leastwise.model.record import Model
 from leastwise.moments.block import Block
 from leastwise.moments.products import cross_products, level_sums
 from leastwise.read.batch import as_labels
+from leastwise.read.labels import Labels
 
 
 def classical(model: Model) -> Covariance | None:
@@ -99,15 +99,19 @@ def _cluster_sums(rows: Rows) -> CellSums:
     return CellSums.of([as_labels(batch[name]) for name in rows.model.spec.cluster], add_up)
 
 
-def _nesting(rows: Rows) -> dict[tuple[int, str], CellSums]:
-    """The pairs of an absorbed level and a cluster that occur."""
-    spec, batch = rows.model.spec, rows.sample.batch
-    return {
-        (i, name): CellSums.counted([Encoder(spec, batch).labels(factor), as_labels(batch[name])])
-        for i, factor in enumerate(spec.absorbed)
-        for name in spec.cluster
-        if factor.column not in spec.cluster
-    }
+def _nesting(rows: Rows) -> dict[tuple[int, str], tuple[int, CellSums | None]]:
+    """For each absorbed factor and cluster column: 1 if they cross here, or else their pairs."""
+    spec, batch, found = rows.model.spec, rows.sample.batch, {}
+    for i, (factor, codes) in enumerate(zip(spec.absorbed, rows.groups, strict=True)):
+        for name in spec.cluster if factor.column not in spec.cluster else ():
+            assert rows.model.absorbed
+            levels, clusters = rows.model.absorbed.factors[i].levels, as_labels(batch[name])
+            home = np.empty(len(levels), clusters.codes.dtype)
+            home[codes] = clusters.codes
+            crossed = (home.take(codes) != clusters.codes).any()
+            pairs = None if crossed else CellSums.counted([Labels(codes, levels), clusters])
+            found[i, name] = int(crossed), pairs
+    return found
 
 
 def _parameters(model: Model, nested: frozenset[int] = frozenset()) -> int:
@@ -119,7 +123,7 @@ def _parameters(model: Model, nested: frozenset[int] = frozenset()) -> int:
     return count if count < model.census.n else model.rank
 
 
-def _clustered(model: Model, found: CellSums, pairs: dict[tuple[int, str], CellSums]) -> Covariance:
+def _clustered(model: Model, found: CellSums, nesting: dict[tuple[int, str], Any]) -> Covariance:
     spec, whitening = model.spec, model.solution.whitening
     assert whitening
     counts = tuple(len(levels) for levels in found.levels)
@@ -131,7 +135,9 @@ def _clustered(model: Model, found: CellSums, pairs: dict[tuple[int, str], CellS
     found = replace(found, sums=found.sums @ whitening.rows)
     tables = [found.sums] if len(counts) == 1 else [found.margin(0), found.margin(1), found.sums]
     nested = {i for i, factor in enumerate(spec.absorbed) if factor.column in spec.cluster}
-    nested |= {i for (i, _), pair in pairs.items() if len(pair.cells) == len(pair.levels[0])}
+    for (i, _), (crossed, pairs) in nesting.items():
+        if not crossed and len(pairs.cells) == len(pairs.levels[0]):
+            nested.add(i)
     parameters = _parameters(model, frozenset(nested))
     meat = clustered_meat(tables, model.census.n, parameters, bool(model.absorbed))
     return Covariance("cluster", float(min(counts) - 1), meat=meat, clusters=counts)

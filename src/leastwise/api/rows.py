@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from leastwise.api.dataset import Dataset
-from leastwise.arrays import Array, Floats, Integers, namespace, on_host, to_host
+from leastwise.arrays import Array, Floats, Integers, Mask, namespace, on_host, to_host
 from leastwise.design.encode import Encoder
 from leastwise.design.layout import Design
 from leastwise.design.select import Sample, select
@@ -96,13 +96,13 @@ class Rows:
             lengths = lengths + 1 / self.model.absorbed.factors[0].weights.take(self.groups[0])
         return lengths if self.sample.precision is None else lengths * self.sample.precision
 
-    def total(self, values: Floats) -> float:
+    def total(self, values: Floats | Mask) -> float:
         """The sum over rows, each counted by its frequency."""
         frequency = self.sample.frequency
         return float(values.sum() if frequency is None else values @ frequency)
 
 
-def require_leverage(model: Model, what: str) -> None:
+def require_diagnosable(model: Model, what: str) -> None:
     if model.solution.whitening is None:
         why = "a penalised fit is" if model.penalised else "a descent that stopped short is"
         raise OptionError(f"{what} are for a least-squares optimum, which {why} not.")
@@ -111,6 +111,8 @@ def require_leverage(model: Model, what: str) -> None:
             f"{what} need each row's leverage, which is not computed with two absorbed factors. "
             "Absorb one, and put the other before the |, as C(column)."
         )
+    if model.is_exact:
+        raise OptionError("The fit is exact, so there are no residuals to diagnose.")
 
 
 @dataclass(frozen=True)
@@ -129,7 +131,7 @@ class Sweep:
         work = self.on_batch(lambda rows: {key: job(rows) for key, job in jobs.items()})
         found, prints = data.scan(work, positions) or (None, None)
         self.verify(prints)
-        return found  # type: ignore[no-any-return]
+        return dict(found or {})
 
     def on_batch(self, job: Callable[[Rows], Any]) -> Callable[[Batch], Any]:
         """Work for a scan, which gives the job's result and the rows' fingerprint."""
@@ -180,4 +182,4 @@ class Sweep:
         spreads = moments.spreads
         uneven = np.cos(np.arange(len(spreads))) + 2
         usable = spreads > 1e-7 * spreads.max() * bool(self.model.absorbed)
-        return np.divide(uneven, spreads, out=np.zeros(len(spreads)), where=usable)
+        return np.where(usable, uneven / np.where(usable, spreads, 1), 0)

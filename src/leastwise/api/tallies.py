@@ -42,9 +42,7 @@ class Tallies:
 
     def _scan(self, slices: int) -> dict[int, Tally]:
         spec, known = self.data.spec, self._by_group.get(1, {})
-        # One centre for all of a group's batches spares re-centring them in wide numbers.
-        centres = {group: t.moments.centre for group, t in known.items() if t.moments}
-        return self.data.scan_groups(lambda g, batch: tally(spec, batch, slices, centres.get(g)))
+        return self.data.scan_groups(lambda g, batch: tally(spec, batch, slices, known.get(g)))
 
     def _span(self, slices: int, low: int, high: int, start: int, stop: int) -> Tally | None:
         """The sum of the groups from `start` to `stop`, from remembered sums over halves."""

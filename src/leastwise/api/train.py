@@ -67,9 +67,7 @@ class Trainer:
             return _absorbing(data, tally)
         design, rows = tally.design, tally.census.rows
         moments, solution = solve_exactly(
-            lambda slices: (
-                tallies.of(groups, slices).moments_in(design) if slices > 1 else tally.moments
-            ),  # type: ignore[arg-type, return-value]
+            lambda slices: (tallies.of(groups, slices) if slices > 1 else tally).moments_in(design),
             lambda work: _blocks(data, tally, None, work),
             problem_of(tally),
             rows,

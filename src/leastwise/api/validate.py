@@ -38,7 +38,7 @@ def with_test(model: Model, data: Dataset, other: Dataset | None) -> Model:
         train, _ = fold(found.values())
     _require_scored(test, "test")
     descent = model.descent
-    if descent:
+    if descent and moments:
         vectors = residual_vectors(descent.weights, model.solution.columns, moments.centre)
         errors = moments.squares(vectors, moments.centre) / moments.weight
         descent = replace(descent, test_mse=errors)

@@ -1,5 +1,6 @@
 """The `leastwise` command: arguments in, text out."""
 
+import gc
 import os
 import signal
 import sys
@@ -10,6 +11,7 @@ from leastwise.errors import LeastwiseError, LeastwiseWarning
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # start-up makes many objects and little garbage
     from leastwise.cli.commands import app
 
     for stream in (sys.stdout, sys.stderr):
@@ -29,6 +31,8 @@ def main() -> None:
         sys.exit(1)
     except OSError as error:
         _stop(f"{error.strerror or error}.")
+    finally:
+        gc.freeze()  # or the interpreter would search them all once more as it exits
 
 
 def _stop(message: str) -> NoReturn:

@@ -58,6 +58,7 @@ def predict(
     fit = lw.load(path)
     reading = _reading(fit, options)
     is_file = all("=" not in word or Path(word).exists() for word in words)
+    source: Source
     if is_file:
         source = open_files(words[0] if len(words) == 1 else words, reading)
     else:
@@ -98,7 +99,7 @@ def contrast(
     reading = _reading(fit, options)
     if data is not None:
         fit = fit.attach(open_files(data, reading))
-    a, b = (_typed(fit, words, reading) if words else {} for words in (before, after))
+    a, b = (_typed(fit, words, reading) if words else dict[str, str]() for words in (before, after))
     table = fit.contrast(a, b, level).fill_null(float("nan")).to_dict(as_series=False)
     if as_json:
         show_json(records(table)[0])

@@ -32,7 +32,9 @@ class CellSums:
 
     @classmethod
     def counted(cls, factors: Sequence[Labels], weights: Floats | None = None) -> "CellSums":
-        return cls.of(factors, lambda codes, count: np.bincount(codes, weights, count) * 1.0)
+        return cls.of(
+            factors, lambda codes, count: np.bincount(codes, weights, count).astype(float)
+        )
 
     @property
     def codes(self) -> tuple[Integers, ...]:
@@ -55,10 +57,10 @@ class CellSums:
             cells = np.arange(math.prod(map(len, levels)))
         else:
             cells = union(ours, theirs)
-            ours, theirs = np.searchsorted(cells, ours), np.searchsorted(cells, theirs)
+            ours, theirs = places(ours, cells), places(theirs, cells)
         sums = np.zeros((len(cells), *self.sums.shape[1:]))
         sums[ours] = self.sums
-        sums[theirs] += other.sums
+        sums[theirs] = sums.take(theirs, axis=0) + other.sums
         return CellSums(levels, cells, sums)
 
     def _cells_in(self, wider: tuple[Levels, ...]) -> Integers:

@@ -100,7 +100,7 @@ class Encoder:
         else:
             values.append(self.monomial(((0, 0),)))
         for run in spec.runs:
-            values += batch.panels(run) if isinstance(run[0], str) else [self.monomial(run)]  # type: ignore[arg-type]
+            values += batch.panels(run) if isinstance(run[0], str) else [self.monomial(run)]
         strips = []
         for piece in spec.pieces[spec.dense_width - 1 :]:
             value = self.monomial(piece.monomial) if piece.monomial else None
@@ -140,8 +140,11 @@ def _explainer(batch: Batch, node: Any) -> Callable[[int], str]:
     def why(row: int) -> str:
         if node.op == "name":
             return f"column {quote(node.value)} is infinite. Fix the value, or make it missing."
-        numeric = (name for name in columns_in(node) if not isinstance(batch[name], Labels))
-        inputs = listing(f"{quote(n)} is {level_name(float(batch[n][row]))}" for n in numeric)
+        inputs = listing(
+            f"{quote(name)} is {level_name(float(column[row]))}"
+            for name in columns_in(node)
+            if not isinstance(column := batch[name], Labels)
+        )
         return (
             f"{quote(text(node))} has no finite value, since {inputs}. Change the term, or leave "
             "such rows out with --where (where= in Python)."
@@ -162,4 +165,5 @@ def cell_codes(
 
 
 def _low(value: Any) -> Array | None:
-    return value.low if isinstance(value, Twofold) and getattr(value.low, "ndim", 0) else None
+    low: Array = value.low if isinstance(value, Twofold) else 0.0
+    return None if isinstance(low, float) else low

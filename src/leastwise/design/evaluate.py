@@ -74,7 +74,8 @@ class Evaluator:
             decisive = float(node.op == "|")
             return np.where((a == decisive) | (b == decisive), decisive, np.maximum(a, b))
         if node.op not in COMPARISONS:
-            return np.abs(np.sign(to_host(self.plain(node))))
+            signs: Floats = np.sign(to_host(self.plain(node)))
+            return signs * signs
         if (words := self._words(node.args[0])) is not None:
             return _compare_words(_COMPARE[node.op], words, self._words(node.args[1]))
         a, b = (self._comparable(*pair) for pair in (node.args, node.args[::-1]))

@@ -277,7 +277,11 @@ def _polynomial(node: Node, check: Checker) -> Variable:
     degree = args.get("degree", Node("number", (), 1.0)).value
     raw = args.get("raw", name("FALSE")).value
     raw = _TRUTHS.get(raw) if isinstance(raw, str) else raw
-    if degree not in range(1, MOST_DEGREE + 1) or raw not in (0, 1):
+    if (
+        not isinstance(degree, float)
+        or degree not in range(1, MOST_DEGREE + 1)
+        or raw not in (0, 1)
+    ):
         raise FormulaError(f"{quote(text(node))} is not a form that is known. Write {usage}.")
     return Variable(text(node), check.number(args["x"]), "powers" if raw else "poly", int(degree))
 

@@ -1,11 +1,11 @@
 """Which rows of a batch a model uses, and with what weights."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from leastwise.arrays import Floats, Mask, to_host
+from leastwise.arrays import Array, Floats, Mask, namespace, take, to_host
 from leastwise.design.evaluate import Evaluator
 from leastwise.design.spec import Spec
 from leastwise.design.syntax import name
@@ -37,8 +37,12 @@ class Sample:
     def keep(self, wanted: Mask) -> "Sample":
         if wanted.all():
             return self
-        weights = (None if w is None else w[wanted] for w in (self.precision, self.frequency))
-        return Sample(self.batch.keep(wanted), *weights, self.excluded, self.dropped, self.missing)  # type: ignore[arg-type, misc]
+        precision, frequency = (
+            w if w is None else w[wanted] for w in (self.precision, self.frequency)
+        )
+        return replace(
+            self, batch=self.batch.keep(wanted), precision=precision, frequency=frequency
+        )
 
 
 def matching(spec: Spec, batch: Batch) -> Batch:
@@ -51,12 +55,30 @@ def matching(spec: Spec, batch: Batch) -> Batch:
 def incomplete(batch: Batch, names: Sequence[str]) -> tuple[Mask | None, dict[str, int]]:
     """The rows with a missing value, if there are any; and how many each column has."""
     lacking, counts = None, {}
+    if batch.matrix and (inside := [name for name in names if name in batch.matrix.slots]):
+        lacking, found = _gaps_in(batch.matrix.values, [batch.matrix.slots[n] for n in inside])
+        counts = {name: count for name, count in zip(inside, found, strict=False) if count}
+        names = [name for name in names if name not in batch.matrix.slots]
     for column in names:
         missing = is_missing(batch[column])
         if count := int(np.count_nonzero(missing)):
             counts[column] = count
             lacking = missing if lacking is None else lacking | missing
     return lacking, counts
+
+
+def _gaps_in(matrix: Array, columns: list[int]) -> tuple[Mask | None, list[int]]:
+    """A NaN shows in its row's sum, and summing is far quicker than searching each column."""
+    xp = namespace(matrix)
+    if not xp.isdtype(matrix.dtype, "real floating"):
+        return None, []
+    suspects = np.flatnonzero(is_missing(matrix @ xp.ones_like(matrix[0])) if len(matrix) else [])
+    gaps = is_missing(take(matrix, suspects))[:, columns]
+    if not gaps.any():
+        return None, []
+    lacking = np.zeros(len(matrix), bool)
+    lacking[suspects] = gaps.any(axis=1)
+    return lacking, gaps.sum(axis=0).tolist()
 
 
 def select(spec: Spec, batch: Batch, trusting: bool = False) -> Sample:

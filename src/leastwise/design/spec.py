@@ -5,6 +5,9 @@ from functools import cached_property
 from itertools import product
 from typing import Literal, NamedTuple, TypeAlias
 
+import numpy as np
+
+from leastwise.arrays import Integers
 from leastwise.design.syntax import Node, columns_in
 from leastwise.read.source import Kind
 
@@ -98,6 +101,10 @@ class Spec:
             if len(piece.monomial) == 1 and variable.role == "number" and variable.column:
                 slots.setdefault(variable.column, slot)
         return {name: slot for name, slot in slots.items() if self.kinds[name].type != "boolean"}
+
+    @cached_property
+    def plain_slots(self) -> Integers:
+        return np.array(list(self.plain.values()), np.intp)
 
     @cached_property
     def runs(self) -> tuple[tuple[str, ...] | Monomial, ...]:

@@ -75,7 +75,9 @@ class Split:
         if self.clusters:
             column, levels, groups = self.clusters
             # A row with no label trains, and is refused there if it is otherwise usable.
-            return np.append(groups, 0).take(as_labels(batch[column]).recoded(levels))
+            return (
+                np.append(groups, 0).astype(np.int16).take(as_labels(batch[column]).recoded(levels))
+            )
         holdout, start = self.holdout, batch.origin.start
         stop = start + batch.size
         if stop > self.rows:

@@ -1,5 +1,6 @@
 """`Tally`: what the first pass learns from the rows. Tallies of any two sets of rows add."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -79,9 +80,11 @@ class Tally:
         if census.rounding is None and len(spec.plain) == len(spec.pieces):
             return sizes * EPSILON
         own = np.full(len(spec.numeric), EPSILON) if census.rounding is None else census.rounding
-        relative = dict(zip(spec.numeric, own.tolist(), strict=True))
+        relative: dict[str, float] = dict(zip(spec.numeric, own.tolist(), strict=True))
         assert census.ranges is not None
-        largest = dict(zip(spec.numeric, np.abs(census.ranges).max(axis=0).tolist(), strict=True))
+        largest: dict[str, float] = dict(
+            zip(spec.numeric, np.abs(census.ranges).max(axis=0).tolist(), strict=True)
+        )
 
         def coarsest(node: Node) -> float:
             return max(relative.get(name, EPSILON) for name in columns_in(node))
@@ -104,10 +107,16 @@ class Tally:
         return np.append(0.0, errors)
 
 
-def tally(spec: Spec, batch: Batch, slices: int = 1, centre: Floats | None = None) -> Tally:
-    """Reduce a batch. With `slices` 0, learn only its levels and counts."""
+def tally(spec: Spec, batch: Batch, slices: int = 1, earlier: Tally | None = None) -> Tally:
+    """Reduce a batch. With `slices` 0, learn only its levels and counts.
+
+    `earlier` is the result of a pass with fewer slices. One centre for all the batches, which it
+    provides, spares re-centring them in wide numbers.
+    """
+    centre = earlier.moments.centre if earlier and earlier.moments else None
+    hopeful = slices == 1 or bool(slices and earlier and not earlier.census.dropped)
     # Most data has no gaps, and a gap shows in the sums. So look for gaps only when they show.
-    for trusting in (True, False) if slices == 1 else (False,):
+    for trusting in (True, False) if hopeful else (False,):
         sample = select(spec, batch, trusting)
         if not sample.batch.size:
             return Tally(_census(spec, sample, None))
@@ -129,9 +138,8 @@ def _census(spec: Spec, sample: Sample, moments: Moments | None) -> Census:
     if not batch.size:
         return Census(0, 0.0, 0.0, sample.excluded, sample.dropped, sample.missing)
     if sample.precision is not None:
-        logs = np.log(sample.precision)
-        log_weights = float(logs.sum() if sample.frequency is None else logs @ sample.frequency)
-    known = moments.ranges[:, list(spec.plain.values())] if moments else np.zeros((2, 0))
+        log_weights = _sum_of_logs(sample.precision, sample.frequency)
+    known = moments.ranges[:, spec.plain_slots] if moments else np.zeros((2, 0))
     ranges = np.hstack([known, *map(range_of, batch.panels(spec.numeric[known.shape[1] :]))])
     return Census(
         batch.size,
@@ -145,6 +153,16 @@ def _census(spec: Spec, sample: Sample, moments: Moments | None) -> Census:
     )
 
 
+def _sum_of_logs(weights: Floats, frequency: Floats | None) -> float:
+    if frequency is not None:
+        return float(np.log(weights) @ frequency)
+    # A log costs as much as all of a row's cross-products, so take one for every eight rows.
+    cut = len(weights) // 8 * 8 if 1e-30 < weights.min() <= weights.max() < 1e30 else 0
+    return float(
+        np.log(weights[:cut].reshape(8, -1).prod(axis=0)).sum() + np.log(weights[cut:]).sum()
+    )
+
+
 def range_of(panel: Array) -> Floats:
     xp = namespace(panel)
     ends = [to_host(xp.astype(end(panel, axis=0)[None], xp.float64)) for end in (xp.min, xp.max)]
@@ -155,20 +173,17 @@ def _rounding(batch: Batch, spec: Spec) -> Floats | None:
     panels = batch.panels(spec.numeric)
     if not batch.from_text and all(panel.dtype.itemsize == 8 for panel in panels):
         return None
-    return np.concatenate([np.zeros(0), *(_panel_rounding(p, batch.from_text) for p in panels)])
+    return np.array([u for panel in panels for u in _panel_rounding(panel, batch.from_text)])
 
 
-def _panel_rounding(panel: Array, from_text: bool) -> Floats:
+def _panel_rounding(panel: Array, from_text: bool) -> Iterator[float]:
     """Whole numbers are exact, as long as their type can hold their neighbours too."""
+    xp, panel = namespace(panel), panel[:, None] if panel.ndim == 1 else panel
     own = _ROUNDING.get(str(panel.dtype).removeprefix("torch."), EPSILON)
-    panel = panel[:, None] if panel.ndim == 1 else panel
-    rounding = np.full(panel.shape[1], _TEXT_ROUNDING if from_text else own)
-    xp = namespace(panel)
-    if xp.isdtype(panel.dtype, "real floating") and rounding[0] > EPSILON:
-        first = panel[:16]
-        for j in np.flatnonzero(to_host(xp.all(xp.floor(first) == first, axis=0))):
-            column = panel[:, int(j)]
-            if xp.all(xp.floor(column) == column) and float(xp.max(xp.abs(column))) * own < 1:
-                rounding[j] = EPSILON
-        return rounding
-    return np.full(panel.shape[1], EPSILON)
+    coarse = (_TEXT_ROUNDING if from_text else own) if "float" in str(panel.dtype) else EPSILON
+    for j, first in enumerate(panel[0].tolist()):
+        is_whole = coarse > EPSILON and first.is_integer()
+        if is_whole:
+            column = panel[:, j]
+            is_whole = xp.all(xp.floor(column) == column) and xp.max(xp.abs(column)) * own < 1
+        yield EPSILON if is_whole else coarse

@@ -97,8 +97,8 @@ class Expansion:
 
 
 def _needs_arithmetic(node: Node) -> str:
-    shown = text(node)
-    return f"{quote(shown)} is not a term. For arithmetic or a comparison, write {quote(f'I({shown})')}."
+    shown, wrapped = quote(text(node)), quote(f"I({text(node)})")
+    return f"{shown} is not a term. For arithmetic or a comparison, write {wrapped}."
 
 
 def bits(term: int) -> list[int]:

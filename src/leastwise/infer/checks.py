@@ -37,13 +37,17 @@ def _check(
     return Check(name, statistic, p, bool(concern), meaning, advice if concern else None)
 
 
+def _or_log(logged: bool) -> str:
+    return "" if logged else ", or try the log of the target"
+
+
 def _chi_square_p(statistic: float, df: int) -> float:
     from scipy.special import chdtrc
 
     return float(chdtrc(df, statistic))
 
 
-def breusch_pagan(share: float, n: float, df: int, robust: bool) -> Check:
+def breusch_pagan(share: float, n: float, df: int, robust: bool, logged: bool) -> Check:
     """Koenker's form. `share` is the R² of the squared residuals on the predictors."""
     statistic = n * share if df else math.nan
     p = _chi_square_p(statistic, df)
@@ -54,7 +58,7 @@ def breusch_pagan(share: float, n: float, df: int, robust: bool) -> Check:
     )
     if uneven and robust:
         meaning += " The robust standard errors allow for that; prediction intervals do not."
-    advice = "Use robust errors (--se HC3), or try the log of the target."
+    advice = f"Use robust errors (--se HC3){_or_log(logged)}."
     return _check("Breusch-Pagan", statistic, p, uneven and not robust, meaning, advice)
 
 
@@ -68,7 +72,7 @@ def durbin_watson(statistic: float, n: float, order: str, excused: bool) -> Chec
     return _check("Durbin-Watson", statistic, p, concern, meaning, advice)
 
 
-def jarque_bera(powers: Floats) -> Check:
+def jarque_bera(powers: Floats, logged: bool) -> Check:
     """`powers` are the sums of the residuals' powers 0 to 4."""
     n, (m1, m2, m3, m4) = float(powers[0]), powers[1:] / powers[0]
     variance = m2 - m1**2
@@ -77,8 +81,8 @@ def jarque_bera(powers: Floats) -> Check:
     statistic = n / 6 * (skew**2 + excess**2 / 4)
     p = _chi_square_p(statistic, 2)
     concern = p < _STRONG / 100 and (abs(skew) > 0.7 or excess > 2)  # its p is far too eager
-    meaning = f"The residuals have skew {skew:.2f} and excess kurtosis {excess:.2f}; a normal curve has 0."
-    advice = "Prediction intervals may be off. Look for outliers, or try the log of the target."
+    meaning = f"The residuals have skew {skew:.2f} and excess kurtosis {excess:.2f}; normal is 0."
+    advice = f"Prediction intervals may be off. Look for outliers{_or_log(logged)}."
     return _check("Jarque-Bera", statistic, p, concern, meaning, advice)
 
 

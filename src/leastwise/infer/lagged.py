@@ -11,11 +11,12 @@ import numpy as np
 from leastwise.arrays import Floats
 
 MOST_LAGS = 2000
+_CACHED_CELLS = 20_000
 
 
 def usual_lags(n: float) -> int:
     """Newey and West's rule of thumb."""
-    return math.floor(4 * (n / 100) ** (2 / 9))
+    return math.floor(4 * math.pow(n / 100, 2 / 9))
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +37,12 @@ class Lagged:
             meat += window * (scores * np.maximum(frequency - window, 0)) @ scores.T
             scores = np.repeat(scores, np.minimum(frequency, window).astype(int), axis=1)
         size = scores.shape[1]
-        moving = np.empty((len(scores), size + lags))
-        np.cumsum(scores, axis=1, out=moving[:, :size])
-        moving[:, size:] = moving[:, size - 1 : size]
-        moving[:, window:] -= moving[:, :-window].copy()
-        meat += moving @ moving.T / window
+        padded = np.zeros((len(scores), size + 2 * lags))
+        padded[:, lags : lags + size] = scores
+        run = max(_CACHED_CELLS // len(scores), 8 * window)
+        for start in range(0, size + lags, run):
+            moving = _moving_sums(padded[:, start : start + run + lags], window)
+            meat += moving @ moving.T / window
         return cls(meat, lags, scores[:, :lags].copy(), scores[:, max(size - lags, 0) :].copy())
 
     def __add__(self, later: "Lagged") -> "Lagged":
@@ -50,3 +52,13 @@ class Lagged:
         first, last = np.hstack([self.first, later.first]), np.hstack([self.last, later.last])
         meat = self.meat + later.meat + across + across.T
         return Lagged(meat, lags, first[:, :lags], last[:, max(last.shape[1] - lags, 0) :])
+
+
+def _moving_sums(values: Floats, window: int) -> Floats:
+    """Sums of each full window along the rows, by doubling, which is quicker than `cumsum`."""
+    if window == 1:
+        return values
+    half = window // 2
+    halves = _moving_sums(values, half)
+    sums = halves[:, :-half] + halves[:, half:]
+    return sums[:, :-1] + values[:, window - 1 :] if window % 2 else sums

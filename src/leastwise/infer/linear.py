@@ -68,7 +68,7 @@ def combinations(
 
 def undetermined(solution: Solution, images: Floats, sizes: Floats) -> Mask:
     """Whether rows, of these absolute values, break each dependency that aliased a column."""
-    return np.abs(images) > solution.slack + 1e-9 * sizes @ np.abs(solution.nulls).T  # type: ignore[no-any-return]
+    return np.abs(images) > solution.slack + 1e-9 * sizes @ np.abs(solution.nulls).T
 
 
 def wald(z: Floats, gaps: Floats, covariance: Covariance) -> float:

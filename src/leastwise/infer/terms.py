@@ -44,7 +44,7 @@ def inflation(moments: Moments, problem: Problem, terms: Sequence[Integers]) -> 
         return solution.root()[int(problem.intercept) :]
 
     def log_volume(root: Floats) -> float:
-        return 2 * float(np.log(np.abs(np.linalg.qr(root.T, mode="r").diagonal())).sum())
+        return 2 * float(np.log(np.abs(np.diagonal(np.linalg.qr(root.T, "r")))).sum())
 
     if not terms:
         return []

@@ -76,6 +76,11 @@ class Model:
         return self.absorbed.total if self.absorbed else self.solution.rss + self.solution.explained
 
     @property
+    def is_exact(self) -> bool:
+        """Whether the residuals are only rounding."""
+        return self.df < 1 or self.solution.rss <= 1e-28 * self.total
+
+    @property
     def ranges(self) -> dict[str, tuple[float, float]]:
         assert self.census.ranges is not None
         return dict(zip(self.spec.numeric, map(tuple, self.census.ranges.T.tolist()), strict=True))

@@ -1,7 +1,7 @@
 """A block of numbers: some rows of the design matrix, never copied into one array."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from leastwise.arrays import Array, Integers
@@ -31,9 +31,10 @@ class Block:
     lows: Sequence[Array | None] = ()
     """The rounding error of each panel, when it is known."""
 
-    @property
-    def dense_width(self) -> int:
-        return 1 + sum(1 if panel.ndim == 1 else panel.shape[1] for panel in self.panels)
+    dense_width: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.dense_width = 1 + sum([p.shape[1] if p.ndim == 2 else 1 for p in self.panels])
 
     @property
     def width(self) -> int:
@@ -41,7 +42,7 @@ class Block:
 
     def placed_strips(self) -> Iterator[tuple[Strip, slice]]:
         """Each strip, with its columns in the block."""
-        start = self.dense_width if self.strips else 0
+        start = self.dense_width
         for strip in self.strips:
             yield strip, slice(start, start + strip.width)
             start += strip.width

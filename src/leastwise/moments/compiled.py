@@ -9,6 +9,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic
 
 from leastwise.arrays import Floats, Integers
@@ -16,7 +18,7 @@ from leastwise.moments.block import Block
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_TILE = 256
+_TILE = 128
 _TYPES = {np.dtype(np.float64): 0, np.dtype(np.float32): 1, np.dtype(np.int64): 2}
 _NO_WEIGHTS = np.zeros(0)
 _NO_RANGES = np.zeros((2, 0))
@@ -50,7 +52,9 @@ def level_sums(
 ) -> Floats:
     columns, _alive = _locate(block)
     sums = np.zeros((count, len(columns) + 1))
-    _level_sums(columns, _plain(centre), _plain(weights), np.require(codes, np.int64, "CW"), sums)
+    _level_sums(
+        columns, _plain(centre), _plain(weights), np.require(codes, np.int64, ["C", "W"]), sums
+    )
     return sums
 
 
@@ -115,6 +119,20 @@ def _pointer(typing: Any, address: Any) -> Any:
     return kind(numba.int64), emit
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(typing: Any, address: Any) -> Any:
+    """A hint to fetch a cache line. Any address is safe."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        form = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        hint = get_or_insert_function(builder.module, form, "llvm.prefetch.p0")
+        builder.call(hint, [builder.inttoptr(args[0], pointer), flag(0), flag(2), flag(1)])
+        return context.get_dummy_value()
+
+    return numba.void(numba.int64), emit
+
+
 @jit("nnan", "nsz", "reassoc")
 def _widen(values: Floats, size: int, ranges: Floats, j: int) -> None:
     least, most = ranges[0, j], ranges[1, j]
@@ -147,6 +165,12 @@ def _gather(
         else:
             for i in range(size):
                 values[i] = _int64(address + i * stride)
+        # The next tile then arrives during the arithmetic. The columns of a row-major matrix
+        # share its memory, so each asks for its own stretch.
+        stretch = size * (4 if kind == 1 else 8)
+        ahead = address + size * stride + (j * stretch if stride > 8 else 0)
+        for line in range(ahead, ahead + stretch, 64):
+            _prefetch(line)
         if ranges.size:
             _widen(values, size, ranges, j + 1)
         shift = centre[j + 1]
@@ -193,7 +217,7 @@ def _gram(columns: Integers, rows: int, centre: Floats, weights: Floats, ranges:
                     values[i] *= roots[i]
         _add_products(tile, size, recent)
         # Summing in two levels keeps the rounding error from growing with the rows.
-        if start % (32 * _TILE) == 0 or start + size == rows:
+        if start % (64 * _TILE) == 0 or start + size == rows:
             missing = False
             for j in range(width):
                 missing |= np.isnan(recent[j, j])

@@ -65,7 +65,8 @@ class Moments:
     def spreads(self) -> Floats:
         """Each column's standard deviation, with the total weight as divisor."""
         squares = self.gram.diagonal() / self.weight - (self.gram[0] / self.weight) ** 2
-        return np.sqrt(np.maximum(squares, 0))
+        spreads: Floats = np.sqrt(np.maximum(squares, 0))
+        return spreads
 
     @property
     def sizes(self) -> Floats:
@@ -73,7 +74,8 @@ class Moments:
         squares = self.gram.diagonal() + self.centre * (
             2 * self.gram[0] + self.centre * self.weight
         )
-        return np.sqrt(np.abs(squares))
+        sizes: Floats = np.sqrt(np.abs(squares))
+        return sizes
 
     @contextmanager
     def numbers(self) -> Iterator[Numbers]:
@@ -115,7 +117,8 @@ class Moments:
         """Σ w·(x·v)² over rows x that are taken about `centre`, for each row v of `vectors`."""
         ours = vectors.copy()
         ours[:, 0] += vectors @ (self.centre - centre)
-        return np.maximum(np.einsum("ij,ij->i", ours @ self.gram, ours), 0)
+        squares: Floats = np.einsum("ij,ij->i", ours @ self.gram, ours)
+        return squares.clip(0)
 
     def __add__(self, other: "Moments") -> "Moments":
         if (self.low is None) != (other.low is None):

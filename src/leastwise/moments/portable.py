@@ -4,13 +4,14 @@ Each takes a block and its centre, and looks only at the constant and the panels
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
 from leastwise.arrays import Array, Floats, Integers, beside, namespace, on_host, to_host
 from leastwise.moments.block import Block, even_slices
 
-_CACHED_CELLS = 48_000
+_CACHED_CELLS = 200_000
 _DEVICE_CELLS = 1 << 26
 _DEVICE_RUN = 2048
 
@@ -44,7 +45,7 @@ def runs(block: Block) -> list[slice]:
     most = max(_DEVICE_CELLS // width // _DEVICE_RUN, 1) * _DEVICE_RUN
     whole = block.size - block.size % _DEVICE_RUN
     starts = [*range(0, whole, most), whole, block.size]
-    return [slice(a, b) for a, b in zip(starts, starts[1:], strict=False) if a < b]  # noqa: RUF007
+    return [slice(a, b) for a, b in pairwise(starts) if a < b]
 
 
 def centred_tiles(
@@ -71,12 +72,12 @@ def widen(ranges: Floats, values: Array) -> None:
 
 
 def gram(block: Block, centre: Floats, weights: Floats | None, ranges: Floats | None) -> Floats:
-    total = 0.0
+    total = np.zeros((block.dense_width,) * 2)
     for rows, values in centred_tiles(block, centre, ranges):
         if weights is not None:
             values *= beside(np.sqrt(weights[rows]), values)
         total += _products(values)
-    return np.asarray(total)
+    return total
 
 
 def _products(values: Array) -> Floats:

@@ -7,7 +7,7 @@ from leastwise.moments import portable
 from leastwise.moments.block import Block, Strip
 from leastwise.moments.engine import compiled_for, kernel
 
-_BLAS_WINS = 160
+_BLAS_WINS = 500
 """Dense columns from which BLAS multiplies faster than our kernel."""
 
 
@@ -54,7 +54,7 @@ def level_sums(
         pairs = codes.astype(np.int64) * strip.width + strip.codes
         table = np.bincount(pairs, _times(weights, strip), count * strip.width)
         sums.append(table.reshape(count, strip.width))
-    return np.hstack(sums) if block.strips else sums[0]  # type: ignore[no-any-return]
+    return np.hstack(sums) if block.strips else sums[0]
 
 
 def dot(block: Block, centre: Floats, vector: Floats, ranges: Floats | None = None) -> Array:
@@ -73,7 +73,11 @@ def transformed(block: Block, centre: Floats, matrix: Floats) -> Array:
     out = xp.empty((len(factors), block.size), dtype=xp.float64, device=model.device)
     dense = Block(block.panels, block.size)
     for rows in portable.runs(block):
-        out[:, rows] = factors @ densified(dense.rows(rows), centre)
+        values = densified(dense.rows(rows), centre)
+        if xp is np:
+            np.matmul(factors, values, out=out[:, rows])
+        else:
+            out[:, rows] = factors @ values
     for strip, span in block.placed_strips():
         picked = np.ascontiguousarray(matrix[span].T).take(strip.codes, axis=1)
         out += beside(_times(picked, strip), out)

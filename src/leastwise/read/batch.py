@@ -1,8 +1,8 @@
 """A run of rows, held as columns."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -34,12 +34,33 @@ class Origin:
         return None
 
 
-@dataclass(frozen=True)
-class Matrix:
+class Slots(dict[str, int]):
+    """The places of a matrix's columns, by name."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        super().__init__((name, slot) for slot, name in enumerate(names))
+        self._runs: dict[tuple[str, ...], list[slice | str]] = {}
+
+    def runs(self, names: tuple[str, ...]) -> list[slice | str]:
+        """Neighbouring columns as slices, and the names that are not of the matrix as they are."""
+        if (runs := self._runs.get(names)) is None:
+            runs = []
+            for name in names:
+                if name not in self:
+                    runs.append(name)
+                elif runs and isinstance(last := runs[-1], slice) and last.stop == self[name]:
+                    runs[-1] = slice(last.start, last.stop + 1)
+                else:
+                    runs.append(slice(self[name], self[name] + 1))
+            self._runs[names] = runs
+        return runs
+
+
+class Matrix(NamedTuple):
     """Columns that lie side by side in one array, so that they can be used without a copy."""
 
     values: Array
-    slots: Mapping[str, int]
+    slots: Slots
 
 
 @dataclass(slots=True)
@@ -71,17 +92,8 @@ class Batch:
         """These numeric columns in order, with neighbours in the matrix as one view of it."""
         if not self.matrix:
             return [self.columns[name] for name in names]
-        runs: list[Any] = []
-        for name in names:
-            slot = self.matrix.slots.get(name)
-            if slot is None:
-                runs.append(self.columns[name])
-            elif runs and isinstance(runs[-1], list) and runs[-1][1] == slot:
-                runs[-1][1] += 1
-            else:
-                runs.append([slot, slot + 1])
-        values = self.matrix.values
-        return [values[:, run[0] : run[1]] if isinstance(run, list) else run for run in runs]
+        values, runs = self.matrix.values, self.matrix.slots.runs(tuple(names))
+        return [self.columns[run] if isinstance(run, str) else values[:, run] for run in runs]
 
     @property
     def rows(self) -> Integers:

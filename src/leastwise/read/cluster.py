@@ -1,5 +1,6 @@
 """The scan on Dask: workers load their own parts, and only merged results come back."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -30,8 +31,9 @@ def connected(scheduler: Any) -> Iterator[Any]:
         return
     try:
         if scheduler == "local":
-            settings = {"dashboard_address": None, "host": "127.0.0.1", "set_as_default": False}
-            client = distributed.Client(**settings)
+            # Errors reach the user as exceptions, so the workers need not log them too.
+            quiet = {"dashboard_address": None, "silence_logs": logging.CRITICAL}
+            client = distributed.Client(host="127.0.0.1", set_as_default=False, **quiet)
         else:
             client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, TypeError, ValueError) as error:

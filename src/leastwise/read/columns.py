@@ -23,7 +23,9 @@ _NUMERIC = (numbers.Real, Decimal, np.bool_)
 def is_instance(value: object, module: str, *names: str) -> bool:
     """`isinstance`, without importing a library that the user has not."""
     library = sys.modules.get(module)
-    return library is not None and any(isinstance(value, getattr(library, n, ())) for n in names)
+    return library is not None and isinstance(
+        value, tuple([getattr(library, n, ()) for n in names])
+    )
 
 
 def is_device_array(value: object) -> bool:
@@ -50,7 +52,9 @@ def as_array(value: Any, name: str) -> Array:
 
 def convert(name: str, value: Any) -> tuple[Kind, Column]:
     """What a column holds, and its values."""
-    if is_instance(value, "polars", "Series") or is_instance(
+    if type(value) is np.ndarray:
+        kind, column = _from_array(name, value)
+    elif is_instance(value, "polars", "Series") or is_instance(
         value, "pyarrow", "Array", "ChunkedArray"
     ):
         kind, column = _from_polars(name, value)

@@ -34,7 +34,7 @@ class Conformity:
             {own[name] for name in labels if name in own},
             {own[name]: expected[name] for name in names},
         )
-        changes = {}
+        changes: dict[str, tuple[str, str]] = {}
         for name in names:
             found, due = kinds[own[name]].type, expected[name].type
             if (found, due) == ("date", "number"):

@@ -53,7 +53,10 @@ class Labels:
     def compact(self) -> "Labels":
         """Without the levels that no row holds."""
         seen = np.zeros(len(self.levels) + 1, bool)
-        seen[self.codes] = True
+        # The first rows usually hold every level already.
+        seen[self.codes[: 16 * len(seen)]] = True
+        if not seen[:-1].all():
+            seen[self.codes] = True
         if seen[:-1].all():
             return self
         renumbered = np.cumsum(seen) - 1
@@ -77,14 +80,31 @@ def union(a: Levels, b: Levels) -> Levels:
         return a
     if not len(a):
         return b
+    if span := _short_span(a, b):
+        seen = np.zeros(len(span), bool)
+        seen[a - span.start] = seen[b - span.start] = True
+        return np.flatnonzero(seen) + span.start
     merged = np.sort(np.concatenate([a, b]), kind="stable")  # two sorted runs merge in linear time
-    return merged[np.append(True, merged[1:] != merged[:-1])]
+    distinct: Levels = merged[np.append(True, merged[1:] != merged[:-1])]
+    return distinct
+
+
+def _short_span(a: Levels, b: Levels) -> range | None:
+    """The whole numbers that hold both, if a table of them is quicker than a search."""
+    if not (a.dtype == b.dtype == np.int64 and len(a) and len(b)):
+        return None
+    start, stop = int(min(a[0], b[0])), int(max(a[-1], b[-1])) + 1
+    return range(start, stop) if stop - start < 8 * (len(a) + len(b)) else None
 
 
 def places(levels: Levels, known: Levels) -> Integers:
     """Where each level stands among the known ones, or -1."""
     if not len(known):
         return np.full(len(levels), -1)
+    if span := _short_span(levels, known):
+        table = np.full(len(span), -1)
+        table[known - span.start] = np.arange(len(known))
+        return table.take(levels - span.start)
     if levels.dtype != object and known.dtype != object:
         nearest = np.searchsorted(known, levels).clip(max=len(known) - 1)
         return np.where(known[nearest] == levels, nearest, -1)
@@ -99,6 +119,6 @@ def places(levels: Levels, known: Levels) -> Integers:
 
 def level_name(level: Any) -> str:
     """A level as it prints: 4, not 4.0."""
-    if isinstance(level, float | np.floating) and level.is_integer() and abs(level) < 2**63:
+    if isinstance(level, float | np.floating) and level.is_integer() and abs(float(level)) < 2**63:
         return str(int(level))
     return str(level)

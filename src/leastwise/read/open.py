@@ -10,7 +10,7 @@ import numpy as np
 
 from leastwise.arrays import namespace, on_host
 from leastwise.errors import DataError, OptionError, quote
-from leastwise.read.batch import Matrix
+from leastwise.read.batch import Matrix, Slots
 from leastwise.read.columns import as_array, is_instance
 from leastwise.read.source import Reading, Source
 from leastwise.read.table import Table
@@ -96,10 +96,8 @@ def _refuse_columns(beside: Mapping[str, Any] | None, what: str) -> None:
 
 
 @lru_cache(16)
-def _slots(names: tuple[str, ...] | int) -> dict[str, int]:
-    if isinstance(names, int):
-        return {f"x{slot + 1}": slot for slot in range(names)}
-    return {name: slot for slot, name in enumerate(names)}
+def _slots(names: tuple[str, ...] | int) -> Slots:
+    return Slots((f"x{i + 1}" for i in range(names)) if isinstance(names, int) else names)
 
 
 def _frame_columns(data: Any, names: Sequence[str] | None) -> tuple[Getters, int] | None:

@@ -69,10 +69,9 @@ def stream(
         return part.share, _run(work, part.load)
 
     audit = None
-    spread = map if source.on_device else ordered_map
     with closing(Progress()) as progress:
         try:
-            for share, (result, found) in spread(run, source.parts(request)):
+            for share, (result, found) in ordered_map(run, source.parts(request), source.at_once):
                 audit = merge(audit, found)
                 progress.advance(share)
                 if result is not None:

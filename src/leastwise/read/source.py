@@ -1,14 +1,13 @@
 """What every source of rows offers, be it a file, a frame or an array."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from leastwise.errors import FormulaError, quote, suggestion
-from leastwise.read.batch import Batch
 
 T = TypeVar("T")
 
@@ -55,7 +54,8 @@ class Request:
 class Part(NamedTuple):
     """A piece of a source that any thread or worker can load."""
 
-    load: "partial[Iterable[Batch]]"
+    load: "partial[Any]"
+    """Returns its batches."""
     share: float = 0.0
     """Its fraction of the source, for the progress bar; 0 if that is unknown."""
 
@@ -71,7 +71,11 @@ class Source(ABC):
     """What the user should know of how the rows were read."""
 
     needs_dask = False
-    on_device = False
+
+    @property
+    def at_once(self) -> int:
+        """How many parts to work on at a time. A file's take memory, and Polars has threads too."""
+        return 8
 
     @property
     def paths(self) -> tuple[Path, ...]:

@@ -15,7 +15,7 @@ from leastwise.read.source import Kind, Part, Request, Source
 _HOST_CELLS = 3 << 19  # enough that Python's share of a batch is slight
 _DEVICE_CELLS = 1 << 27
 _MOST_ROWS = 1 << 18
-_WORTH_A_THREAD = 1 << 17
+_WORTH_A_THREAD = 1 << 19
 
 
 @dataclass(eq=False)
@@ -37,6 +37,10 @@ class Table(Source):
         expected: Mapping[str, Kind] | None = None,
     ) -> dict[str, Kind]:
         return {n: self._column(n)[0] if n in self.getters else NUMBER for n in names}
+
+    @property
+    def at_once(self) -> int:
+        return 1 if self.on_device else 256
 
     def count(self) -> int:
         return self.size

@@ -66,19 +66,19 @@ def _workers() -> Iterator[tuple[ThreadPoolExecutor, int]]:
                 _shared.limit.restore_original_limits()
 
 
-def ordered_map(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
-    """`map` on threads, with few items in flight so that memory stays bounded."""
+def ordered_map(work: Callable[[T], U], items: Iterable[T], most: int = 8) -> Iterator[U]:
+    """`map` on threads, with at most so many items in flight, so that memory stays bounded."""
     items = iter(items)
     first = list(islice(items, 2))
-    if len(first) < 2:
-        yield from map(work, first)
+    if len(first) < 2 or most == 1:
+        yield from map(work, chain(first, items))
         return
     with _workers() as (pool, threads):
         running: deque[Future[U]] = deque()
         try:
             for item in chain(first, items):
                 running.append(pool.submit(work, item))
-                if len(running) > 2 * threads:
+                if len(running) >= min(2 * threads + 1, most):
                     yield running.popleft().result()
             while running:
                 yield running.popleft().result()

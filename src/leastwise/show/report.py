@@ -2,7 +2,6 @@
 
 import base64
 import json
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
@@ -48,7 +47,6 @@ def page(report: Report) -> str:
     pages = Environment(autoescape=True, undefined=StrictUndefined, finalize=_readable)
     pages.policies["json.dumps_function"] = _dumps
     pages.filters |= {"number": number, "p_value": p_value, "listing": listing, "counted": counted}
-    pages.filters["pathless"] = _pathless
     pages.globals |= {"alone": plots.alone, "colour": plots.colour, "legend": _legend}
     template = pages.from_string(files(__package__).joinpath("report.html").read_text("utf-8"))
     return template.render(
@@ -72,11 +70,6 @@ def page(report: Report) -> str:
 
 def _readable(value: Any) -> Any:
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
-
-
-def _pathless(message: str) -> str:
-    """With the files that it quotes by name alone, since the page is for other people."""
-    return re.sub(r"(?<!\S)'(?:[/~\\]|[A-Z]:[/\\])(?:[^']*[/\\])?", "'", message)
 
 
 def _tables(sections: Iterable[Section]) -> list[Markup]:

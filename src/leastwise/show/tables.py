@@ -157,8 +157,9 @@ def as_html(sections: Iterable[Section]) -> str:
         return f"<tr>{''.join(inner)}</tr>"
 
     def table(part: Table) -> str:
+        head = row(part.header, "th", part.labels)
         body = "".join(row(cells, "td", part.labels) for cells in part.rows)
-        return f"<table><thead>{row(part.header, 'th', part.labels)}</thead><tbody>{body}</tbody></table>"
+        return f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
 
     forms = {
         Heading: "<p><strong>{}</strong></p>",

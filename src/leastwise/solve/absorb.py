@@ -72,7 +72,7 @@ def two_way(
     from scipy.sparse.csgraph import connected_components
 
     (large, small), weights = (s[:, 1:] for s in sums), [s[:, 0] for s in sums]
-    table = sparse.csr_array((counts, tuple(pairs)), shape=tuple(map(len, levels)))
+    table = sparse.csr_array((counts, tuple(pairs)), shape=(len(large), len(small)))
     shares = sparse.diags_array(1 / weights[0]) @ table
     links = (table.T @ shares).tocsr()
     # The diagonal as the sum of the links, since taking it from the weights would cancel.

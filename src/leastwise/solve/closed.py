@@ -43,7 +43,8 @@ def solve(moments: Moments, problem: Problem) -> Attempt:
     def floor(vectors: Floats) -> Floats:
         sizes = np.abs(vectors)
         floors: Floats = (rounding[: len(sizes)] @ sizes) ** 2
-        return floors + _NOISE_MARGIN * (noise[: len(sizes)] @ sizes) ** 2
+        floors += _NOISE_MARGIN * (noise[: len(sizes)] @ sizes) ** 2
+        return floors
 
     with moments.numbers() as sums:
         gram = sums[used[:, None], used]

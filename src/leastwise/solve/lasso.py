@@ -97,7 +97,7 @@ def lasso_exactly(x: Floats, y: Floats, alpha: float, l1_ratio: float, start: Fl
 def _newton(x: Floats, damping: Floats, pulls: Floats, l2: float) -> Floats:
     """Solve (x·xᵀ + damping)·step = pulls, in the smaller of x's two dimensions."""
     if len(x) <= x.shape[1] or l2 < 1e-8:
-        return np.linalg.solve(x @ x.T + np.diag(damping), pulls)
+        return np.asarray(np.linalg.solve(x @ x.T + np.diag(damping), pulls), float)
     eased = x / damping[:, None]
     inner = np.linalg.solve(x.T @ eased + np.eye(x.shape[1]), pulls @ eased)
     return pulls / damping - eased @ inner

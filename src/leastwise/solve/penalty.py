@@ -89,7 +89,7 @@ class Root:
             return roots[0]
         centre = np.sort([root.centre for root in roots], axis=0)[len(roots) // 2]
         rows = np.vstack([root.about(centre) for root in roots])
-        return cls(np.linalg.qr(rows, mode="r") if len(rows) > len(centre) else rows, centre)
+        return cls(np.asarray(np.linalg.qr(rows, "r")) if len(rows) > len(centre) else rows, centre)
 
     @property
     def weight(self) -> float:
@@ -135,7 +135,7 @@ class Scaled:
             return np.geomspace(1e3, 1e-6, PATH_LENGTH)
         most = (np.abs(self.x @ self.y).max() or 1.0) / max(self.l1_ratio, 1e-3)
         wide = len(self.x) > len(self.y)
-        return np.geomspace(most, most * (1e-2 if wide else 1e-4), PATH_LENGTH)  # type: ignore[no-any-return]
+        return np.geomspace(most, most * (1e-2 if wide else 1e-4), PATH_LENGTH)
 
     def path(self, alphas: Floats) -> Floats:
         """Scaled coefficients for each alpha, closely enough to compare their errors."""

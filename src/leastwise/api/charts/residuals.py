@@ -9,10 +9,9 @@ from leastwise.api.charts.sample import Points, Shown, caption, thinned
 from leastwise.api.charts.weights import largest
 from leastwise.api.diagnose import row_columns
 from leastwise.api.forecast import forecast
-from leastwise.api.rows import Rows, require_leverage
+from leastwise.api.rows import Rows, require_diagnosable
 from leastwise.arrays import Floats
 from leastwise.design.select import select
-from leastwise.errors import OptionError
 from leastwise.model.record import Model
 from leastwise.show.chart import Axis, Chart, Mark, Panel
 
@@ -61,9 +60,7 @@ def residuals(model: Model, rows: Callable[[], Shown]) -> Chart:
 
 
 def influence(model: Model, rows: Callable[[], Shown]) -> Chart:
-    require_leverage(model, "Influence plots")
-    if model.df < 1 or model.solution.rss <= 1e-28 * model.total:
-        raise OptionError("The fit is exact, so there are no residuals to diagnose.")
+    require_diagnosable(model, "Influence plots")
     live = np.flatnonzero(~np.isnan(model.solution.coef) & (model.design.term_of >= 0))
     chosen = np.sort(live[largest(model.coefficients()["t"][live], _MOST_ADDED)])
     points = rows()[0]

@@ -11,7 +11,7 @@ from leastwise.api.dataset import Dataset
 from leastwise.api.forecast import forecast
 from leastwise.api.rows import Sweep
 from leastwise.api.training import Training
-from leastwise.arrays import Floats, Integers, Mask, as_float, to_host
+from leastwise.arrays import Floats, Integers, Mask, to_host
 from leastwise.design.evaluate import Evaluator
 from leastwise.design.select import select
 from leastwise.design.spec import Spec
@@ -133,8 +133,7 @@ def _on_host(names: Iterable[str], batch: Batch) -> list[_Piece]:
     def own(column: Column) -> Column:
         if isinstance(column, Labels):
             return column.compact()
-        is_foreign = "bfloat16" in str(column.dtype)  # NumPy has no such type
-        return to_host(as_float(column) if is_foreign else column).copy()
+        return to_host(column).copy()
 
     columns = {name: own(batch[name]) for name in names if name in batch}
     return [(columns, batch.origin.numbers(batch.rows))] if batch.size else []

@@ -98,7 +98,7 @@ def find_layout(file: File, rows: Sequence[Row], header: bool, labelled: bool = 
 
 def title_notes(file: File, rows: Sequence[Row], layout: Layout, place: str) -> tuple[str, ...]:
     titles = sum(bool(filled(row)) for row in rows[: layout.top])
-    note = f"The table in {file} starts at {place}, below {counted(titles, 'line')} of titles."
+    note = f"The table in {file.title} starts at {place}, below {counted(titles, 'title line')}."
     return (note,) if titles else ()
 
 

@@ -23,8 +23,13 @@ def locate(typed: Sequence[str], notes: list[str], spools: list[Path]) -> list[F
         found = [entry for name in typed for entry in _expand(name, notes, spools)]
         if not found:
             raise DataError("The list of files is empty.")
+        top = os.path.commonpath([os.path.abspath(path.parent) for path, _, _ in found])
+
+        def among(path: Path) -> str | None:
+            return os.path.relpath(path, top) if len(found) > 1 else None
+
         return [
-            File(path.absolute(), name, stamp_of(path), len(found) > 1, _partitions(folders))
+            File(path.absolute(), name, stamp_of(path), among(path), _partitions(folders))
             for path, name, folders in found
         ]
     except OSError as error:

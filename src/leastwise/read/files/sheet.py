@@ -95,7 +95,8 @@ class SheetTable(Table):
         if self.sheet is None and len(sheets) > 1:
             others = [other for other in sheets if other != sheet]
             self.notes = (
-                f"Read the sheet {quote(sheet)} of {self.file}, not {listing(map(quote, others))}. "
+                f"Read the sheet {quote(sheet)} of {self.file.title}, "
+                f"not {listing(map(quote, others))}. "
                 f"To choose another, pass {option('sheet', others[0])}.",
             )
         return pl.DataFrame(list(map(_exact, text, values)))

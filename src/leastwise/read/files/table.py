@@ -23,8 +23,8 @@ class File:
     """What the user calls it."""
     stamp: tuple[int, int] | None
     """Its size and time of change when it was opened, unless it is no real file."""
-    several: bool = False
-    """Whether the source has other files too."""
+    among: str | None = None
+    """If the source has other files too, its path from the folder that holds them all."""
     partitions: Mapping[str, str | None] = field(default_factory=dict)
     """The columns that its folders spell out, as in `year=2024`."""
 
@@ -35,8 +35,13 @@ class File:
     def size(self) -> int:
         return self.stamp[0] if self.stamp else 0
 
+    @property
+    def title(self) -> str:
+        """For notes, which are saved with a model and so must hold no path."""
+        return "the file" if self.among is None else quote(self.among, 200)
+
     def place(self, spot: str) -> str:
-        return f"{self}, {spot}" if self.several else spot
+        return spot if self.among is None else f"{self.title}, {spot}"
 
     def check(self) -> None:
         if self.stamp and not (self.path.exists() and stamp_of(self.path) == self.stamp):
@@ -69,7 +74,7 @@ class Lines(Origin):
 
     @property
     def file(self) -> str | None:
-        return self.source.name if self.source.several else None
+        return self.source.among
 
 
 class Rows(NamedTuple):

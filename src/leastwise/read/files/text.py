@@ -21,7 +21,7 @@ from leastwise.read.files.sniff import aligned, encoding_of, separated
 from leastwise.read.files.table import File, Lines, Piece, Rows, Table, frame_of
 from leastwise.read.source import Reconsider
 
-BLOCK = 4 << 20
+BLOCK = 8 << 20
 _HEAD, _HEAD_LINES, _TAIL = 1 << 16, 300, 1 << 13
 _LONGEST_ROW = 1 << 25
 _CONTROL = re.compile("[\0-\x08\x0e-\x19\x1c-\x1e]")

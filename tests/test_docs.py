@@ -1,0 +1,50 @@
+"""The manual's examples run as written, and its links lead somewhere."""
+
+import doctest
+import importlib
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_run(page, command, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("plotly.io.show", lambda *figure, **options: None)
+    names = {}
+    for language, code in re.findall(r"```(python|sh)\n(.*?)```", page.read_text("utf-8"), re.S):
+        if language == "python":
+            exec(code, names)
+        for line in re.findall(r"^leastwise (.*)", code, re.M):
+            done = command(*shlex.split(line, comments=True))
+            assert done.code == 0, (line, done.err)
+
+
+def test_the_readme_shows_real_output(command, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    readme = PAGES[0].read_text("utf-8")
+    calls = re.findall(r"\.venv/bin/leastwise ([^&\n]*)", readme)
+    assert len(calls) == 2
+    assert all(command(*shlex.split(call)).out in readme for call in calls)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_docstring_of_fit():
+    assert doctest.testmod(importlib.import_module("leastwise.api.fit")) == (0, 2)
