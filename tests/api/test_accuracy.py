@@ -79,6 +79,19 @@ def test_ten_digits_on_many_sorted_rows_far_from_zero(kernels, closeness, noise)
     assert digits(fit.se, se) >= 10
 
 
+def test_ten_digits_where_the_sums_round_worst(kernels):
+    """Repeated rows make rounding errors add up, and a zero slope is judged by its tiny error."""
+    rng = np.random.default_rng(0)
+    for case in range(40):
+        X = rng.normal(size=(8, 1)) + 10 ** rng.uniform(-2.5, 0) * rng.normal(size=(8, 2))
+        y = X @ rng.normal(size=2) + 10 ** rng.uniform(-2.7, -1) * rng.normal(size=8)
+        y -= X[:, 1] * exact_fit(with_ones(X), y).coef[2]
+        rows = np.repeat(range(8), 40_000) if case % 2 else np.tile(range(8), 40_000)
+        fit, want = lw.fit(X[rows], y[rows]), exact_fit(with_ones(X), y)
+        se = want.se * np.sqrt(5 / fit.df_resid)
+        assert min(digits(fit.coef, want.coef, se), digits(fit.se, se)) >= 10
+
+
 def test_powers_keep_their_rounding_error():
     rng = np.random.default_rng(1)
     x, y = rng.uniform(-9, -3, 60), rng.normal(size=60)

@@ -81,3 +81,9 @@ def test_test_rows_do_not_choose_alpha(shops):
 def test_a_constant_column_gets_no_weight(shops):
     for penalty in (lw.Ridge(1e-6), lw.Lasso(1e-6)):
         assert lw.fit(shops.assign(c=0.1), "sales ~ area + c", penalty=penalty).coef[2] == 0
+
+
+def test_of_twin_columns_the_lasso_takes_the_first(shops):
+    fit = lw.fit(shops, "sales ~ area + staff + I(-2 * area) + I(area + 1)", penalty=lw.Lasso(3))
+    want = lw.fit(shops, "sales ~ area + staff", penalty=lw.Lasso(3))
+    assert digits(fit.coef, [*want.coef, 0, 0]) >= 10

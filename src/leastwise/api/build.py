@@ -1,5 +1,6 @@
 """The steps of a fit, and of an update, in order."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -155,9 +156,9 @@ def updated(model: Model, rows: Any, y: Any, weights: Any, frequency: Any) -> Mo
             tally.design, tally.census, attempt.solution, tally.moments.weight, tally.moments
         )
         fresh = descended(fresh, model.descent.settings if model.descent else None)
-        if 1e-9 < attempt.error < float("inf"):
+        if 1e-9 < (error := max(attempt.errors)) < math.inf:
             extra.append(
-                f"The saved sums limit this update to a relative error of {attempt.error:.0e}. "
+                f"The saved sums limit this update to a relative error of {error:.0e}. "
                 "For every digit, fit all the rows at once."
             )
     if model.smearing is not None:

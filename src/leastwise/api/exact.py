@@ -9,14 +9,15 @@ from leastwise.arrays import Floats, to_host
 from leastwise.moments.block import Block
 from leastwise.moments.moments import Moments
 from leastwise.moments.products import dot, level_sums
-from leastwise.solve.closed import Attempt, solve
+from leastwise.solve.closed import Attempt, refined, solve
 from leastwise.solve.solution import Problem, Solution
 
 MOST_SLICES = 4
 _SMALL_CELLS = 20_000
 """Up to this size more precision costs little, so more digits are asked for."""
-_TOLERANCE, _SMALL_TOLERANCE = 3e-11, 1e-13
-_TWO_SLICES_GAIN = 1e5
+_TOLERANCES, _SMALL_TOLERANCES = (4e-12, 5e-12), (1e-13, 1e-12)
+"""For the expected errors in coefficients and in variances."""
+_REFINING_GAIN, _TWO_SLICES_GAIN = 40, 1e5
 _MOST_DOUBTS = 12
 
 Blocks = Callable[[Callable[[Block, Floats | None], Floats]], Floats]
@@ -29,19 +30,38 @@ def solve_exactly(
     """`reduce` gives the training rows' moments, with so many slices."""
     slices, moments = 1, reduce(1)
     small = rows * len(moments.centre) <= _SMALL_CELLS
-    tolerance = _SMALL_TOLERANCE if small else _TOLERANCE
+    tolerances = _SMALL_TOLERANCES if small else _TOLERANCES
     while True:
         attempt = solve(moments, problem)
         if slices == MOST_SLICES:
             return moments, attempt.solution
-        if attempt.error > tolerance:
-            near = slices == 1 and attempt.error < tolerance * _TWO_SLICES_GAIN
+        in_coef, in_variance = np.divide(attempt.errors, tolerances)
+        if in_variance > 1 or in_coef > (1 if small else _REFINING_GAIN):
+            near = slices == 1 and max(in_coef, in_variance) < _TWO_SLICES_GAIN
             slices = 2 if near and not small else MOST_SLICES
         elif len(attempt.doubts) and (small or not _dependent(attempt, blocks)):
             slices = MOST_SLICES
+        elif in_coef > 1:
+            solution = attempt.solution
+            sums = blocks(partial(_residual_sums, solution.centre, solution.residual[None], True))
+            return moments, refined(solution, sums[0, 1:])
         else:
             return moments, attempt.solution
         moments = reduce(slices)
+
+
+def _residual_sums(
+    centre: Floats, vectors: Floats, overlaps: bool, block: Block, weights: Floats | None
+) -> Floats:
+    """For each combination of the columns: its sum of squares, and then its products with them."""
+    found = []
+    for vector in vectors:
+        residuals = to_host(dot(block, centre, vector))
+        weighted = residuals if weights is None else residuals * weights
+        found.append([weighted @ residuals])
+        if overlaps:
+            found[-1] += [*level_sums(block, centre, weighted, np.zeros(block.size, int), 1)[0]]
+    return np.array(found)
 
 
 def _dependent(attempt: Attempt, blocks: Blocks) -> bool:
@@ -49,25 +69,12 @@ def _dependent(attempt: Attempt, blocks: Blocks) -> bool:
     solution, doubts = attempt.solution, attempt.doubts
     if len(doubts) > _MOST_DOUBTS:
         return False
-
-    def measure(block: Block, weights: Floats | None, refining: bool) -> Floats:
-        found, everywhere = [], np.zeros(block.size * refining, np.int64)
-        for doubt in doubts:
-            residuals = to_host(dot(block, solution.centre, doubt))
-            weighted = residuals if weights is None else residuals * weights
-            overlaps = (
-                level_sums(block, solution.centre, weighted, everywhere, 1)
-                if refining
-                else np.zeros(0)
-            )
-            found.append(np.append(weighted @ residuals, overlaps))
-        return np.array(found)
-
-    if (blocks(partial(measure, refining=False))[:, 0] <= attempt.limits).all():
+    measure = partial(_residual_sums, solution.centre, doubts)
+    if (blocks(partial(measure, False))[:, 0] <= attempt.limits).all():
         return True
     # The doubts are themselves a little off, which leaves a part that the earlier columns explain.
     assert solution.whitening
-    sums = blocks(partial(measure, refining=True))
+    sums = blocks(partial(measure, True))
     explained = (sums[:, 1:] @ solution.whitening.rows) ** 2
     last = [np.flatnonzero(doubt[solution.columns]).max() for doubt in doubts]
     explained *= np.flatnonzero(~np.isnan(solution.coef)) < np.array(last)[:, None]

@@ -244,12 +244,14 @@ def _dot(columns: Integers, centre: Floats, vector: Floats, ranges: Floats, out:
                 sums[i] += values[i] * factor
 
 
-@jit("contract")
+@jit()
 def _level_sums(
     columns: Integers, centre: Floats, weights: Floats, codes: Integers, sums: Floats
 ) -> None:
     tile = np.ones((len(columns) + 1, _TILE + 8))
     no_ranges = np.zeros((2, 0))
+    run = _TILE * (1 + 8 * len(sums) // _TILE)
+    recent = sums if run >= len(codes) else np.zeros_like(sums)
     for start in range(0, len(codes), _TILE):
         size = min(_TILE, len(codes) - start)
         _gather(columns, start, size, centre, no_ranges, tile)
@@ -257,7 +259,18 @@ def _level_sums(
             level = np.uint64(codes[start + i])
             weight = weights[start + i] if weights.size else 1.0
             for j in range(len(tile)):
-                sums[level, j] += tile[j, i] * weight
+                recent[level, j] += tile[j, i] * weight
+        if run < len(codes) and ((start + size) % run == 0 or start + size == len(codes)):
+            _carry(recent.reshape(-1), sums.reshape(-1))
+
+
+@jit()
+def _carry(recent: Floats, total: Floats) -> None:
+    """Move short sums into the total. What that rounds away stays behind for the next time."""
+    for i in range(len(total)):
+        moved = total[i] + recent[i]
+        recent[i] -= moved - total[i]
+        total[i] = moved
 
 
 @jit()

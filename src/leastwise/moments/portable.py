@@ -14,6 +14,7 @@ from leastwise.moments.block import Block, even_slices
 _CACHED_CELLS = 200_000
 _DEVICE_CELLS = 1 << 26
 _DEVICE_RUN = 2048
+_SHORT_RUN = 128
 
 
 def like(block: Block) -> Array:
@@ -103,9 +104,8 @@ def level_sums(
     block: Block, centre: Floats, weights: Floats | None, codes: Integers, count: int
 ) -> Floats:
     model = like(block)
-    xp = namespace(model)
     # Runs as long as the table of sums, or else making that table would be most of the work.
-    most = max(4 * count, 8192) if xp is np else max(_DEVICE_CELLS // block.dense_width, 1)
+    most = max(4 * count, 16384) if on_host(model) else max(_DEVICE_CELLS // block.dense_width, 1)
     shift = beside(centre[: block.dense_width, None], model)
     sums = np.zeros((count, block.dense_width))
     for rows in even_slices(block.size, most):
@@ -113,6 +113,21 @@ def level_sums(
         values -= shift
         if weights is not None:
             values *= beside(weights[rows], model)
-        where = beside(codes[rows].astype(np.intp, copy=False), model)
-        sums += to_host(xp.stack([xp.bincount(where, v, minlength=count) for v in values])).T
+        sums += binned(codes[rows], count, values).T
     return sums
+
+
+def binned(codes: Integers, count: int, values: Array) -> Floats:
+    """Each row of `values`, summed within each code.
+
+    One long running sum would round far worse than the dense products do, so the sums are taken
+    over short runs, and those are then added pairwise.
+    """
+    xp = namespace(values)
+    run = max(_SHORT_RUN, 4 * count)
+    runs = -(-len(codes) // run)
+    bins = beside(
+        codes.astype(np.int64) * runs + np.repeat(np.arange(runs), run)[: len(codes)], values
+    )
+    tables = (xp.bincount(bins, row, minlength=count * runs) for row in values)
+    return to_host(xp.stack([xp.sum(xp.reshape(t, (count, runs)), axis=1) for t in tables]))

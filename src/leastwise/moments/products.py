@@ -40,7 +40,7 @@ def cross_products(
         if strip.values is None:
             np.fill_diagonal(gram[span, span], sums[:, 0])
         else:
-            squares = np.bincount(strip.codes, _times(scaled, strip), strip.width)
+            squares = _bin_sums(strip.codes, strip.width, _times(scaled, strip))
             np.fill_diagonal(gram[span, span], squares)
     return gram
 
@@ -52,7 +52,7 @@ def level_sums(
     sums = [kernel("level_sums", block)(block, centre, weights, codes, count)]
     for strip in block.strips:
         pairs = codes.astype(np.int64) * strip.width + strip.codes
-        table = np.bincount(pairs, _times(weights, strip), count * strip.width)
+        table = _bin_sums(pairs, count * strip.width, _times(weights, strip))
         sums.append(table.reshape(count, strip.width))
     return np.hstack(sums) if block.strips else sums[0]
 
@@ -98,6 +98,12 @@ def densified(block: Block, centre: Floats) -> Array:
         filled = 1.0 if strip.values is None else to_host(strip.values)
         dummies[strip.codes + (span.start - len(values)), np.arange(block.size)] = filled
     return namespace(values).concat([values, beside(dummies, values)])
+
+
+def _bin_sums(codes: Integers, count: int, values: Floats | None) -> Array:
+    if values is None:
+        return np.bincount(codes, minlength=count)
+    return portable.binned(codes, count, values[None])[0]
 
 
 def _times(factors: Floats | None, strip: Strip) -> Floats | None:

@@ -4,7 +4,7 @@ Columns are taken from left to right, as in R, so the later of two dependent one
 column is dependent when its residual on those before it is no more than their rounding explains.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,8 +25,8 @@ _NEGLIGIBLE = 1e-7
 @dataclass(frozen=True)
 class Attempt:
     solution: Solution
-    error: float
-    """The largest relative error to expect in a coefficient, or a tenth of that in its variance."""
+    errors: tuple[float, float]
+    """The largest relative errors to expect: in a coefficient, and in a coefficient's variance."""
     doubts: Floats
     """Those of the solution's nulls that only noise in the sums may have made zero."""
     limits: Floats
@@ -91,7 +91,20 @@ def solve(moments: Moments, problem: Problem) -> Attempt:
         slack,
         whitening,
     )
-    return Attempt(solution, _error(solution, moments.noise, df), doubts, limits)
+    return Attempt(solution, _errors(solution, moments.noise, df), doubts, limits)
+
+
+def refined(solution: Solution, overlaps: Floats) -> Solution:
+    """One step of iterative refinement, from the residuals' products with the columns."""
+    whitening = solution.whitening
+    assert whitening
+    step = overlaps @ whitening.rows
+    return replace(
+        solution,
+        coef=solution.coef + solution.root() @ step,
+        residual=solution.residual - whitening.rows @ step,
+        whitening=replace(whitening, target=whitening.target + step),
+    )
 
 
 def _examine(
@@ -115,11 +128,11 @@ def participants(nulls: Floats, moments: Moments, floor: Floats | float) -> Mask
     return real
 
 
-def _error(solution: Solution, noise: Floats, df: float) -> float:
+def _errors(solution: Solution, noise: Floats, df: float) -> tuple[float, float]:
     """Carry the noise in the sums through to the coefficients, their variances and the RSS."""
     assert solution.whitening
     if not solution.rank:
-        return 0.0
+        return 0.0, 0.0
     root, coef = solution.root(), solution.coef
     if len(solution.nulls):
         root, coef = root[~np.isnan(coef)], coef[~np.isnan(coef)]
@@ -127,9 +140,9 @@ def _error(solution: Solution, noise: Floats, df: float) -> float:
     variances = np.einsum("ij,ij->i", root, root)
     in_residual = float(solution.residual**2 @ noise)
     if not in_residual:
-        return float((leverage / variances).max()) / 10
+        return 0.0, float((leverage / variances).max())
     if df > 0 and not solution.rss:
-        return np.inf
+        return np.inf, np.inf
     sizes = np.maximum(coef**2, variances * (solution.rss / max(df, 1)) + 1e-300)
     in_variances = (leverage / variances).max() + (in_residual / solution.rss if df > 0 else 0)
-    return float(max(np.sqrt((leverage / sizes).max() * in_residual), in_variances / 10))
+    return float(np.sqrt((leverage / sizes).max() * in_residual)), float(in_variances)

@@ -69,6 +69,21 @@ def _compiled() -> Callable[..., None]:
     return jit("reassoc", "contract")(_sweeps)
 
 
+def later_twins(x: Floats) -> list[int]:
+    """The predictors that repeat an earlier one, but for their sign."""
+    marks = np.abs(x @ (np.cos(np.arange(len(x))) @ x))  # twins have the same mark
+    order = np.argsort(marks)
+    close = np.diff(marks[order]) <= 1e-11 * marks.max()
+    twins = []
+    for place in np.flatnonzero(close):
+        if not place or not close[place - 1]:
+            first, *later = sorted(
+                order[place : place + 1 + np.append(close[place:], False).argmin()]
+            )
+            twins += [j for j in later if abs(x[j] @ x[first]) >= (1 - 1e-13) * (x[j] @ x[j])]
+    return twins
+
+
 def lasso_exactly(x: Floats, y: Floats, alpha: float, l1_ratio: float, start: Floats) -> Floats:
     """Newton steps on the non-zero coefficients, until the optimality conditions hold."""
     l1, l2 = alpha * l1_ratio, alpha * (1 - l1_ratio)

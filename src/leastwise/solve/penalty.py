@@ -14,7 +14,7 @@ import numpy as np
 from leastwise.arrays import Floats, Integers
 from leastwise.errors import OptionError
 from leastwise.moments.moments import Moments
-from leastwise.solve.lasso import lasso_exactly, lasso_path
+from leastwise.solve.lasso import lasso_exactly, lasso_path, later_twins
 from leastwise.solve.solution import TARGET, Solution, residual_vectors
 
 PATH_LENGTH = 100
@@ -128,6 +128,8 @@ class Scaled:
             values += np.outer(root.centre[used] + offsets, unit)
         self.scales = np.where(varies, spreads, 1)[:-1]
         self.x, self.y = values[:-1] / self.scales[:, None], values[-1]
+        if l1_ratio == 1:  # the lasso may split a weight among twins in any way, so choose one
+            self.x[later_twins(self.x)] = 0
 
     def alphas(self) -> Floats:
         """From the least penalty that zeroes every coefficient, down to a slight one."""

@@ -7,7 +7,6 @@ import zlib
 from collections.abc import Iterator, Sequence, Set
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
 from itertools import pairwise
 from typing import Any, NoReturn, TypeAlias
 
@@ -223,7 +222,7 @@ class Block(Piece):
             if frame is None or regular is not data:
                 frame = table.parse(regular, names, plain)
         columns = {name: frame.get_column(str(table.layout.slots[name])) for name in names}
-        first = self.line or cache(self._first_line)
+        first = self.line or self._first_line
         origin = Lines(source=table.file, first=first, offsets=offsets)
         return Rows(frame_of(columns, frame.height), origin)
 
@@ -260,7 +259,8 @@ class Block(Piece):
             stop = self._line_start(stream, self.content.start)
             stream.seek(self.table.start)
             sizes = (min(BLOCK, stop - at) for at in range(self.table.start, stop, BLOCK))
-            return self.table.first_line + sum(occurrences(stream.read(n), "\n") for n in sizes)
+            self.follow(sum(occurrences(stream.read(n), "\n") for n in sizes))
+        return self._first_line()
 
     def _body(self) -> tuple[bytes, tuple[str, ...]]:
         """The lines without what stands under the table, and notes on that."""
