@@ -188,3 +188,8 @@ def test_any_text_gives_a_fit_or_our_own_error(left, right, where):
     else:
         assert len(fit.terms) == len(fit.to_dict()["coefficients"])
         assert parse(text(parse(fit.formula))) == parse(fit.formula)
+
+
+def test_levels_that_look_alike_get_a_note(shops):
+    shops.loc[0, "zone"] = "west."
+    assert "'west' / 'west.'" in lw.fit(shops, "sales ~ zone").notes[0]

@@ -1,6 +1,7 @@
 """What a user should know about a fit, in sentences."""
 
 from collections.abc import Iterator, Sequence
+from unicodedata import normalize
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from leastwise.errors import DataError, counted, listing, printable, quote
 from leastwise.infer.quality import Score, overall_test
 from leastwise.model.record import Model
 from leastwise.read.gather import head
+from leastwise.read.labels import Levels
 from leastwise.read.source import Source
 from leastwise.show.numbers import combination
 from leastwise.solve.closed import SLACK_MARGIN, participants
@@ -33,8 +35,7 @@ def notes_on(model: Model) -> Iterator[str]:
     if spec.where is not None:
         yield f"The condition leaves out {counted(census.excluded, 'row')}."
     for factor, levels in model.design.levels.items():
-        if len(levels) == 1:
-            yield f"{quote(spec.variables[factor].label)} has only one level in the rows used."
+        yield from _on_levels(quote(spec.variables[factor].label), levels)
     if len(model.solution.nulls):
         yield from _aliases(model)
     yield from _on_solver(model)
@@ -55,6 +56,16 @@ def notes_on(model: Model) -> Iterator[str]:
                 f"{model.smearing - 1:.1%} higher."
             )
         yield note
+
+
+def _on_levels(label: str, levels: Levels) -> Iterator[str]:
+    if len(levels) == 1:
+        yield f"{label} has only one level in the rows used."
+    alike: dict[str, list[str]] = {}
+    for word in levels if levels.dtype == object else ():
+        alike.setdefault(" ".join(normalize("NFKC", word).strip(".,;").split()), []).append(word)
+    if twins := [" / ".join(map(quote, words)) for words in alike.values() if len(words) > 1]:
+        yield f"{label} has levels that look alike but are fitted apart: {listing(twins, 4)}."
 
 
 def _aliases(model: Model) -> Iterator[str]:

@@ -58,6 +58,7 @@ def basis(model: Model) -> str:
         )
     if covariance is None:
         return words + "."
+    words += f", with {counted(model.df, 'degree')} of freedom left"
     errors = {
         "classical": "classical",
         "HAC": f"Newey-West (HAC) with {counted(covariance.lags or 0, 'lag')}",
@@ -88,7 +89,6 @@ def quality(model: Model) -> list[Section]:
     cells |= {"sigma": number(found["sigma"]), "MSE": number(found["mse"])}
     cells |= {"F": number(found["f"]), "p of F": p_value(found["f_p"])}
     cells |= {"AIC": number(found["aic"]), "BIC": number(found["bic"])}
-    cells |= {"df": number(found["df_resid"], 1)} if model.covariance else {}
     cells = {key: cell for key, cell in cells.items() if cell != "-"}
     sections: list[Section] = [Table(list(cells), [list(cells.values())], 0)]
     scores = {key: found[key] for key in ("train", "test", "cv") if key in found}
@@ -145,20 +145,18 @@ def diagnostic_sections(anova: Columns, vif: Columns, checks: Columns) -> list[S
 
 
 def description_sections(columns: Columns) -> list[Section]:
-    shown = ("column", "kind", "missing", "min", "mean", "max", "correlation")
-    table = {key: list(columns[key]) for key in shown if key in columns}
-    for key in ("min", "mean", "max"):
-        dates = zip(columns["kind"], table[key], strict=True)
-        table[key] = [
-            _day(value) if kind == "date" and value is not None else value for kind, value in dates
-        ]
-    table["column"] = [name or "(unnamed)" for name in table["column"]]
-    details = zip(table["column"], columns["detail"], strict=True)
-    return [Table.of(table, 2), *(Note(f"{name}: {detail}") for name, detail in details if detail)]
+    def shown(value: float | None, kind: str) -> str:
+        if value is None:
+            return ""
+        return value_of(math.floor(value), Kind("date")) if kind == "date" else number(value, 4)
 
-
-def _day(days: float) -> str:
-    return value_of(math.floor(days), Kind("date"))
+    names, kinds = [name or "(unnamed)" for name in columns["column"]], columns["kind"]
+    table = {"column": names, "kind": kinds, "missing": columns["missing"]}
+    table |= {key: list(map(shown, columns[key], kinds)) for key in ("min", "mean", "max")}
+    if "correlation" in columns:
+        table["corr."] = ["" if r is None else f"{r:.2f}" for r in columns["correlation"]]
+    details = zip(names, columns["detail"], strict=True)
+    return [Table.of(table), *(Note(f"{name}: {detail}") for name, detail in details if detail)]
 
 
 def prediction_sections(columns: Columns, target: str, level: float) -> list[Section]:
