@@ -1,5 +1,7 @@
 """The calls that are timed within one process. Ours always includes the standard errors."""
 
+from pathlib import Path
+
 import numpy as np
 import peers
 from measure import case
@@ -31,7 +33,7 @@ def dense(rows, columns, kind, beside_polars_ds=2, beside_scikit_learn=20):
     )
 
 
-for shape in [(M, 10), (10 * M, 5), (2 * M, 30), (M, 100)]:
+for shape in [(M, 10), (10 * M, 10), (10 * M, 5), (2 * M, 30), (M, 100)]:
     case("Fit", f"{size(*shape)}, array", *shape, "array")(dense)
 for kind in ("Polars", "pandas"):
     case("Fit", f"1M × 10, {kind} frame", M, 10, kind)(dense)
@@ -87,6 +89,17 @@ def default_descent():
         lambda: SGDRegressor().fit(X, y),
         50,
     )
+
+
+@case("Training", "a report on 10M × 5, of under 8 MB")
+def report():
+    fit = lw.fit(*arrays(10 * M, 5))
+
+    def write():
+        fit.report("report.html")
+        assert Path("report.html").stat().st_size < 8e6
+
+    return write, ("its two passes", lambda: (fit.diagnostics(), fit.plot("residuals")), None)
 
 
 @case("Inference, 1M × 10", "HC1")

@@ -220,6 +220,20 @@ def test_a_worker_that_dies_in_mid_fit_costs_no_row(client, tmp_path):
     client.wait_for_workers(2, timeout=60)
 
 
+def test_partitions_are_computed_only_on_the_workers(client):
+    here = os.getpid()
+
+    def elsewhere(part):
+        assert os.getpid() != here
+        return part
+
+    rows = ROWS[["area", "zone", "day", "sales"]]
+    data = dd.from_pandas(rows, 3).map_partitions(elsewhere, meta=dd.from_pandas(rows, 1)._meta)
+    fit, want = lw.fit(data, "sales", test=0.2, scheduler=client), lw.fit(rows, "sales", test=0.2)
+    assert fit.notes == want.notes and "'day' only counts" in fit.notes[0]
+    assert digits(fit.rows().to_numpy(), want.rows().to_numpy()) >= 8
+
+
 def test_errors_on_a_cluster_are_the_usual_ones(client, tmp_path, monkeypatch):
     (tmp_path / "a.csv").write_text("x,y\n" + "1,2\n3,5\n" * 700_000 + "oops,4\n1,1\n")
     with pytest.raises(lw.DataError, match=r"line 1,?400,?002.*oops"):

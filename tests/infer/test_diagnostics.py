@@ -5,6 +5,8 @@ import polars as pl
 import pytest
 import statsmodels.formula.api as smf
 import support
+from scipy import stats
+from statsmodels.api import OLS
 from statsmodels.stats import diagnostic, stattools
 from support import digits, shared
 
@@ -48,16 +50,18 @@ def test_against_statsmodels(shops, kernels, batch_rows):
     columns = [want.fittedvalues, want.resid, each.hat_matrix_diag, each.resid_studentized_internal]
     columns += [each.resid_studentized_external, each.cooks_distance[0], each.dffits[0]]
     assert digits(rows.drop("row").to_numpy(), np.column_stack(columns)) >= 8
+    z = stats.zscore(want.fittedvalues)  # statsmodels' own RESET cubes raw values, and loses digits
+    curved = OLS(want.model.endog, np.column_stack([X, z**2, z**3])).fit()
     expected = [
         diagnostic.het_breuschpagan(want.resid, X)[0],
         stattools.durbin_watson(want.resid),
         stattools.jarque_bera(want.resid)[0],
-        diagnostic.linear_reset(want, 3, use_f=True).fvalue,
+        curved.compare_f_test(want)[0],
         np.linalg.cond(X / np.linalg.norm(X, axis=0)),
         np.mean(each.resid_press**2),
         each.cooks_distance[0].max(),
     ]
-    assert digits(fit.diagnostics()["statistic"], expected) >= 6  # statsmodels cubes raw values
+    assert digits(fit.diagnostics()["statistic"], expected) >= 8
     assert (
         f"row {want.resid.index[each.cooks_distance[0].argmax()]} "
         in fit.diagnostics()["meaning"][-1]

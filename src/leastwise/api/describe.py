@@ -55,7 +55,7 @@ def describe(data: Any, y: str | None = None, **reading: Any) -> "pl.DataFrame":
     rows = _described(source, source.names, target)
     for note in source.notes:
         warn(note, LeastwiseWarning)
-    keys = ["column", "kind", "missing", "min", "mean", "max", "sd", "levels"]
+    keys = ["column", "kind", "rows", "missing", "min", "mean", "max", "sd", "levels"]
     keys += ["correlation"] * (y is not None) + ["detail"]
     return frame({key: [row.get(key) for row in rows] for key in keys})
 
@@ -84,8 +84,13 @@ def _look(source: Source, names: tuple[str, ...], target: str | None) -> list[di
         y = None if target is None else to_host(Evaluator(batch, {})(column_named(target)))
         return {name: _summarise(batch, name, y) for name in names}
 
-    found = scan(source, Request(kinds), work) or {}
-    return [_row(name, kinds[name], found.get(name, {"missing": 0})) for name in names]
+    rows, found = scan(source, Request(kinds), lambda batch: (batch.size, work(batch))) or (
+        0,
+        dict[str, Any](),
+    )
+    return [
+        _row(name, kinds[name], found.get(name, {"missing": 0})) | {"rows": rows} for name in names
+    ]
 
 
 def _summarise(batch: Batch, name: str, y: Floats | None) -> dict[str, Any]:

@@ -6,14 +6,13 @@ from unicodedata import normalize
 import numpy as np
 
 from leastwise.api.tallies import blame
-from leastwise.design.dot import counts_rows
+from leastwise.design.dot import row_counters
 from leastwise.design.scales import is_transformed, log_of_base, units
 from leastwise.design.syntax import backticked, text
 from leastwise.design.tally import Census
 from leastwise.errors import DataError, counted, listing, printable, quote
 from leastwise.infer.quality import Score, overall_test
 from leastwise.model.record import Model
-from leastwise.read.gather import head
 from leastwise.read.labels import Levels
 from leastwise.read.source import Source
 from leastwise.show.numbers import combination
@@ -154,14 +153,14 @@ def on_counters(source: Source, model: Model, from_dot: Sequence[str]) -> Iterat
         and ranges[name][0].is_integer()
         and ranges[name][1] <= seen / (1 - model.holdout.test) + 1
     ]
-    if suspects and not source.needs_dask:
-        first = head(source, {name: model.spec.kinds[name] for name in suspects}, 1000)
-        for name in filter(lambda name: counts_rows(first[name]), suspects):
-            formula = f"{text(model.spec.target.node)} ~ . - {backticked(name)}"
-            yield (
-                f"{quote(name)} only counts the rows, so its effect is that of their order. "
-                f"To leave it out, write {printable(formula)}"
-            )
+    for name in (
+        row_counters(source, {n: model.spec.kinds[n] for n in suspects}) if suspects else ()
+    ):
+        formula = f"{text(model.spec.target.node)} ~ . - {backticked(name)}"
+        yield (
+            f"{quote(name)} only counts the rows, so its effect is that of their order. "
+            f"To leave it out, write {printable(formula)}"
+        )
 
 
 def refuse_heavy_loss(census: Census, target: str, from_dot: Sequence[str]) -> None:

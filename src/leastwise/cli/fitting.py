@@ -166,5 +166,6 @@ def describe(file: str, y: str | None, as_json: bool, reading: FileOptions) -> N
     if as_json:
         show_json(records(columns))
     else:
-        size = f"{counted(source.count(), 'row')} and {counted(len(source.names), 'column')}."
+        rows = max(filter(None, columns["rows"]), default=0) or source.count()
+        size = f"{counted(rows, 'row')} and {counted(len(source.names), 'column')}."
         show([size, *summary.description_sections(columns)])

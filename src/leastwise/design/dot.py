@@ -1,15 +1,14 @@
 """Which columns the `.` of a formula stands for."""
 
-from collections.abc import Collection, Set
+from collections.abc import Collection, Mapping, Set
 
 import numpy as np
 
 from leastwise.arrays import to_host
 from leastwise.errors import listing, quote
-from leastwise.read.batch import Column
-from leastwise.read.gather import head
-from leastwise.read.labels import Labels
-from leastwise.read.source import Source
+from leastwise.read.batch import Batch, Column, as_labels
+from leastwise.read.gather import glance
+from leastwise.read.source import Kind, Source
 
 _LOOK = 10_000
 """Text that differs in this many rows has too many levels to be a factor, whatever follows."""
@@ -30,8 +29,10 @@ def dot_columns(
     kinds = source.kinds([name for name in others if name not in reasons], labels)
     reasons |= {name: "empty" for name, kind in kinds.items() if kind.type == "empty"}
     if words := {name: kind for name, kind in kinds.items() if kind.type == "text"}:
-        first = head(source, words, _LOOK)
-        reasons |= {name: "row labels" for name in first if _all_differ(first[name])}
+        seen = glance(source, words, lambda b: {n: _words(b[n]) for n in words}, _LOOK) or {}
+        for name, (rows, present, levels) in seen.items():
+            if len(set(levels)) == present > max(rows / 2, 1):
+                reasons[name] = "row labels"
     left_out = listing(
         (f"{quote(name) if name else 'the first column'} ({why})" for name, why in reasons.items()),
         most=20,
@@ -40,15 +41,22 @@ def dot_columns(
     return columns, [f"The dot leaves out {left_out}."] if reasons else []
 
 
-def _all_differ(column: Column) -> bool:
-    if not isinstance(column, Labels):
-        return False
-    present = column.codes[column.codes >= 0]
-    return len(present) > max(len(column) / 2, 1) and len(np.unique(present)) == len(present)
+def _words(column: Column) -> tuple[int, int, list[str]]:
+    """How many rows there are, how many have a word, and the distinct words."""
+    labels = as_labels(column).compact()
+    return len(labels), int((labels.codes >= 0).sum()), labels.levels.tolist()
 
 
-def counts_rows(column: Column) -> bool:
-    """Whether a column's first values are 1, 2, 3, ... or the same from 0."""
-    if isinstance(column, Labels) or len(column) < 5 or float(column[0]) not in (0, 1):
-        return False
-    return bool((np.diff(to_host(column)) == 1).all())
+def row_counters(source: Source, kinds: Mapping[str, Kind]) -> list[str]:
+    """The columns whose first values are 1, 2, 3, ... or the same from 0."""
+
+    def runs(batch: Batch) -> dict[str, list[tuple[float, int]]]:
+        columns = {name: to_host(batch[name]) for name in kinds}
+        return {n: [(float(v[0]), len(v) * (np.diff(v) == 1).all())] for n, v in columns.items()}
+
+    def counts(found: list[tuple[float, int]]) -> bool:
+        firsts, sizes = np.array(found).T
+        follows = np.array_equal(np.diff(firsts), sizes[:-1])
+        return bool(firsts[0] in (0, 1) and follows and sizes.all() and sizes.sum() >= 5)
+
+    return [name for name, found in glance(source, kinds, runs, _LOOK).items() if counts(found)]

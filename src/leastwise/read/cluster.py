@@ -23,7 +23,14 @@ _CONNECT_SECONDS = 10
 
 @contextmanager
 def connected(scheduler: Any) -> Iterator[Any]:
-    """A client for `scheduler`. One that is opened here is closed here."""
+    """A client for `scheduler`, which meanwhile runs every Dask task."""
+    with _client(scheduler) as client, client.as_current():
+        yield client
+
+
+@contextmanager
+def _client(scheduler: Any) -> Iterator[Any]:
+    """One that is opened here is closed here."""
     if isinstance(scheduler, distributed.Client):
         if scheduler.status != "running":
             raise OptionError("The Dask client has been closed. Pass one that is running.")
@@ -73,8 +80,3 @@ def _is_plain(part: Part) -> bool:
 def _fed(run: Any, part: Part) -> Any:
     """A task whose loader takes partitions that other tasks compute."""
     return run(dask.delayed(partial, pure=False)(part.load.func, *part.load.args))
-
-
-def computed(load: "partial[Any]") -> "partial[Any]":
-    """The loader, with its partitions brought here."""
-    return partial(load.func, *dask.compute(*load.args))

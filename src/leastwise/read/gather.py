@@ -1,9 +1,10 @@
-"""Bring rows together in memory: the first few of a source, or all of them in order of time."""
+"""Other ways through a source than the whole of it in order: its first rows, or by time."""
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from leastwise.arrays import Integers, namespace, to_host
 from leastwise.errors import DataError, quote
 from leastwise.read.batch import Batch, Column, Origin
 from leastwise.read.labels import Labels, union
-from leastwise.read.scan import stream
+from leastwise.read.scan import merge, stream
 from leastwise.read.source import Kind, Part, Request, Source
 
 MOST_SORTED_CELLS = 50_000_000
@@ -37,16 +38,17 @@ def joined(columns: Sequence[Column]) -> Column:
     return Labels(np.concatenate([column.recoded(levels) for column in columns]), levels)
 
 
-def head(source: Source, kinds: Mapping[str, Kind], rows: int) -> dict[str, Column]:
-    """These columns of about the first `rows` rows."""
-    pieces: list[Batch] = []
-    first = stream(source, Request(kinds), lambda batch: [batch.take(slice(0, rows))])
-    with closing(first):
-        for more in first:
-            pieces += more
-            if sum(piece.size for piece in pieces) >= rows:
+def glance(
+    source: Source, kinds: Mapping[str, Kind], work: Callable[[Batch], Any], rows: int
+) -> Any:
+    """The merged results of `work` on about the first `rows` rows."""
+    found = None
+    results = stream(source, Request(kinds), lambda b: (b.size, work(b.take(slice(0, rows)))))
+    with closing(results):
+        for result in results:
+            if (found := merge(found, result))[0] >= rows:
                 break
-    return {name: joined([piece[name] for piece in pieces]) for name in kinds if pieces}
+    return found and found[1]
 
 
 @dataclass(eq=False)

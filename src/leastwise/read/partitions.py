@@ -6,7 +6,6 @@ from functools import partial
 from itertools import accumulate
 from typing import Any
 
-import dask
 import numpy as np
 
 from leastwise.errors import DataError
@@ -22,7 +21,6 @@ class Partitions(Source):
     beside: Mapping[str, Any] = field(default_factory=dict)
     na: tuple[str, ...] = ()
     array_names: Sequence[str] | None = None
-    client: Any = None
     _sizes: Sequence[int] | None = None
 
     needs_dask = True
@@ -87,7 +85,7 @@ class Partitions(Source):
 
     def _partition_sizes(self) -> Sequence[int]:
         if self._sizes is None:
-            self._sizes = dask.compute(self.data.map_partitions(len), scheduler=self.client)[0]
+            self._sizes = self.data.map_partitions(len).compute()
         return list(self._sizes)
 
 

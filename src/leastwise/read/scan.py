@@ -63,9 +63,9 @@ def stream(
 
     def run(part: Part) -> tuple[float, Any]:
         if source.needs_dask:
-            from leastwise.read.cluster import computed
+            from leastwise.read.cluster import scan_on_dask
 
-            return part.share, _run(work, computed(part.load))
+            return part.share, scan_on_dask([part], partial(_run, work), fold, merge, None)
         return part.share, _run(work, part.load)
 
     audit = None

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import cache
 from itertools import chain, islice
 from typing import Any, TypeVar
@@ -77,7 +78,7 @@ def ordered_map(work: Callable[[T], U], items: Iterable[T], most: int = 8) -> It
         running: deque[Future[U]] = deque()
         try:
             for item in chain(first, items):
-                running.append(pool.submit(work, item))
+                running.append(pool.submit(copy_context().run, work, item))
                 if len(running) >= min(2 * threads + 1, most):
                     yield running.popleft().result()
             while running:
