@@ -639,3 +639,72 @@ def test_cells_are_kept_and_faults_listed(save):
     assert listed(batch["x"]) == [1200, None, None]
     assert batch.faults == {1: "'big' in 'x' is not a number"}
     assert batch.from_text
+
+
+FIGURES = pl.DataFrame({"x": [(7 * i) % 31 + 0.5 for i in range(200)], "y": range(100, 300)})
+STATISTICS = {
+    "Total": FIGURES.sum(),
+    "Mean": FIGURES.mean(),
+    "Median": FIGURES.median(),
+    "Min": FIGURES.min(),
+    "Max": FIGURES.max(),
+    "Count": FIGURES.count(),
+    "Std. Dev.": FIGURES.std(),
+    "Variance": FIGURES.var(ddof=0),
+    "Range": FIGURES.max() - FIGURES.min(),
+}
+
+
+def summarised(top=(), bottom=()):
+    def summaries(labels):
+        return [(label, *STATISTICS[label].row(0)) for label in labels]
+
+    rows = [("id", "x", "y"), *summaries(top), *FIGURES.with_row_index().rows(), *summaries(bottom)]
+    return "".join(",".join(map(str, row)) + "\n" for row in rows)
+
+
+@pytest.mark.usefixtures("small_parts")
+@pytest.mark.parametrize(
+    "labels",
+    [
+        *([label] for label in STATISTICS if label != "Range"),
+        ["Total", "Count"],
+        ["Count", "Total", "Max"],
+        ["Total", "Mean", "Std. Dev."],
+    ],
+    ids="+".join,
+)
+def test_summaries_under_the_table(save, labels):
+    found = read(save(summarised(bottom=labels)), ["x", "y"])
+    assert found.columns == FIGURES.to_dict(as_series=False)
+    assert f"line 202 ('{labels[0]}')" in found.notes
+
+
+def test_summaries_of_other_rows_are_no_data_either(save):
+    assert read(save("id,x\na,1\nb,2\nc,4\nMean,9\nSD,7\n")).columns["x"] == [1, 2, 4]
+
+
+def test_someone_called_max_is_data(save):
+    found = read(save("id,x\nMin,3\nAl,1\nSD,9\nBo,2\nMax,4\nTotal,19\n"))
+    assert found.columns["x"] == [3, 1, 9, 2, 4]
+
+
+def test_a_total_above_an_unknown_row_is_refused(save):
+    with pytest.raises(DataError, match=r"line 202 \('Total'\) sums up"):
+        read(save(summarised(bottom=["Total", "Range"])), ["x"])
+
+
+@pytest.mark.usefixtures("small_parts")
+@pytest.mark.parametrize("bottom", [[], ["Total"]])
+@pytest.mark.parametrize("top", [["Total"], ["Mean", "Max"]])
+def test_totals_at_the_top(save, tmp_path, top, bottom):
+    path = save(summarised(top, bottom))
+    pl.read_csv(path, infer_schema=False).write_excel(tmp_path / "book.xlsx")
+    for found in read(path, ["x", "y"]), read(tmp_path / "book.xlsx", ["x", "y"]):
+        assert found.columns == FIGURES.to_dict(as_series=False)
+        assert found.lines[0] == 2 + len(top)
+        assert f"2 ('{top[0]}')" in found.notes
+
+
+def test_a_first_firm_called_total_is_data(save):
+    assert read(save("firm,y\nTotal,4\nBP,5\nShell,7\nEni,1\n")).columns["y"] == [4, 5, 7, 1]

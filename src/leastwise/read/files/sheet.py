@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from leastwise.errors import DataError, listing, option, printable, quote, suggestion
-from leastwise.read.files.ending import find_ending
+from leastwise.read.files.ending import find_ending, find_opening
 from leastwise.read.files.layout import find_layout, title_notes
 from leastwise.read.files.table import File, Lines, Piece, Rows, Table, frame_of, matches
 
@@ -42,14 +42,26 @@ class SheetTable(Table):
         self.layout = layout = find_layout(file, head, header)
         self.names, self.twins = tuple(layout.slots), layout.twins
         self.notes += title_notes(file, head, layout, f"row {layout.top + 1}")
-        start = max(layout.start, self._cells.height - _MARGIN)
-        kept, self.ending = find_ending(
+
+        def below(row: int, names: list[str]) -> list[pl.DataFrame]:
+            return [self._columns(names)[row : self._find_ending(row)[0]]]
+
+        self.start, notes = find_opening(head, layout, below, self._place)
+        self.notes += notes
+        self.stop, self.ending = self._find_ending(self.start)
+
+    def _find_ending(self, first: int) -> tuple[int, tuple[str, ...]]:
+        start = max(first, self._cells.height - _MARGIN)
+        kept, notes = find_ending(
             _as_rows(self._cells[start:]),
-            layout,
-            lambda row, names: [self._columns(names)[layout.start : start + row]],
-            lambda row: file.place(f"row {start + row + 1}"),
+            self.layout,
+            lambda row, names: [self._columns(names)[first : start + row]],
+            lambda row: self._place(start + row),
         )
-        self.stop = start + kept
+        return start + kept, notes
+
+    def _place(self, row: int) -> str:
+        return self.file.place(f"row {row + 1}")
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker reads the sheet for itself."""
@@ -59,7 +71,7 @@ class SheetTable(Table):
         frame = self._columns(self.names)
         written = self._cells.select(pl.any_horizontal(pl.all().str.strip_chars() != ""))
         rows = np.flatnonzero(written.to_series().fill_null(False).to_numpy()[: self.stop])
-        rows = rows[rows >= self.layout.start]
+        rows = rows[rows >= self.start]
         count = 1 + len(rows) * frame.width // _CELLS_A_PIECE
         for offsets in np.array_split(rows, count):
             origin = Lines(source=self.file, first=1, offsets=offsets, noun="row")

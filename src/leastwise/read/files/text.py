@@ -13,7 +13,7 @@ from typing import Any, NoReturn, TypeAlias
 import polars as pl
 
 from leastwise.errors import DataError, printable
-from leastwise.read.files.ending import find_ending
+from leastwise.read.files.ending import find_ending, find_opening
 from leastwise.read.files.layout import Headless, Layout, find_layout, title_notes
 from leastwise.read.files.records import Dialect, Malformed, lines_of, occurrences
 from leastwise.read.files.sniff import aligned, encoding_of, separated
@@ -56,9 +56,6 @@ class TextTable(Table):
         lines = lines_of(text)
         self.dialect, self.layout, records = self._find_table(lines, header)
         starts = [*(start for start, _ in records), len(lines)]
-        self.first_line = starts[self.layout.start] + 1
-        self.start = sum(map(len, raw[: self.first_line - 1]))
-        self.start += len(codecs.BOM_UTF8) * head.startswith(codecs.BOM_UTF8)
         self.names, self.twins = tuple(self.layout.slots), self.layout.twins
         rows = [record for _, record in records]
         self.notes = title_notes(file, rows, self.layout, f"line {starts[self.layout.top] + 1}")
@@ -68,6 +65,23 @@ class TextTable(Table):
             BLOCK * min(1, max(bytes_a_cell, 2) / 8) / (2 if '"' in lines[-1] else 1)
         )
         self.serial = zipped or self.returns or bool(self.wide) or len(records) < len(lines)
+
+        def begin(row: int) -> None:
+            self.first_line, self.ending = starts[row] + 1, None
+            self.start = sum(map(len, raw[: starts[row]]))
+            self.start += len(codecs.BOM_UTF8) * head.startswith(codecs.BOM_UTF8)
+
+        def below(row: int, names: list[str]) -> Iterator[pl.DataFrame]:
+            begin(row)
+            self.serial = True  # so that no block can be miscut
+            return (block.read(names).frame for block in self.pieces())
+
+        serial = self.serial
+        first, notes = find_opening(
+            rows, self.layout, below, lambda row: file.place(f"line {starts[row] + 1}")
+        )
+        self.serial, self.notes = serial, self.notes + notes
+        begin(first)
 
     def cut_in_turn(self) -> None:
         self.serial, self.ending = True, None
