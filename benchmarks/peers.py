@@ -32,7 +32,7 @@ def polars_ds(X, y, target=2, function="lin_reg", **options):
     import polars_ds
 
     frame = polars_frame(X, y)
-    query = getattr(polars_ds, function)(*names(X), target="y", add_bias=True, **options)
+    query = getattr(polars_ds, function)(*names(X), target="y", **{"add_bias": True} | options)
     return f"polars-ds {function}", lambda: frame.select(query), target
 
 

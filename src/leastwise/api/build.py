@@ -16,14 +16,15 @@ from leastwise.api.timing import in_time_order
 from leastwise.api.train import Trainer, descended, problem_of
 from leastwise.api.validate import cross_validated, with_test
 from leastwise.design.formula import bind, bind_all
+from leastwise.design.layout import Design
 from leastwise.design.spec import Spec
 from leastwise.design.syntax import columns_in, text
 from leastwise.design.tally import Tally
-from leastwise.errors import OptionError
+from leastwise.errors import DataError, OptionError, quote
 from leastwise.model.record import Model
 from leastwise.moments.engine import warm_up_if_earned
 from leastwise.read.open import open_like
-from leastwise.read.source import Kind, Source, settled
+from leastwise.read.source import Kind, Reading, Source, settled
 from leastwise.solve.closed import solve
 from leastwise.solve.penalty import Root
 
@@ -147,6 +148,8 @@ def updated(model: Model, rows: Any, y: Any, weights: Any, frequency: Any) -> Mo
     new = settled(source, job)
     tally = Tally(model.census, replace(model.design, spec=spec), model.moments) + new
     assert tally.design and tally.moments
+    if getattr(source, "reading", Reading(fold_case=False)).fold_case is None:  # a file's rule
+        _refuse_recased(model.design, tally.design)
     extra = []
     if model.penalised:
         fresh = penalised(tally, Root.of(tally.moments), model.penalised.penalty)
@@ -165,6 +168,17 @@ def updated(model: Model, rows: Any, y: Any, weights: Any, frequency: Any) -> Mo
         extra.append("The 'average' prediction needs the old rows, so the update drops it.")
     fresh = replace(fresh, covariance=classical(fresh), reading=model.reading, scale=model.scale)
     return replace(fresh, notes=(*notes_on(fresh), *source.notes, *extra))
+
+
+def _refuse_recased(old: Design, new: Design) -> None:
+    for factor, levels in old.levels.items():
+        known = {word.lower(): word for word in levels} if levels.dtype == object else {}
+        for word in set(new.levels[factor]) - set(levels) if known else ():
+            if word.lower() in known:
+                raise DataError(
+                    f"The new rows have the level {quote(word)} where the model has "
+                    f"{quote(known[word.lower()])}. Spell them alike, or pass --keep-case."
+                )
 
 
 def _require_updatable(model: Model) -> None:

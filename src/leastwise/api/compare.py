@@ -10,7 +10,7 @@ import polars as pl
 
 from leastwise.api.frames import frame
 from leastwise.api.result import Fit
-from leastwise.design.scales import is_transformed
+from leastwise.design.scales import outcome
 from leastwise.errors import OptionError, listing, quote
 from leastwise.infer.linear import Test, f_test, wald
 from leastwise.infer.quality import ratio
@@ -52,15 +52,17 @@ def compared(fits: Sequence[Fit], first_notes: Sequence[str]) -> Comparison:
         columns[key] = [model.statistics[key] for model in models]
     columns["cv_mse"] = [fit.cv["mse"] if fit.cv else math.nan for fit in fits]
 
+    columns["test_mse"] = [fit.test["mse"] if fit.test else math.nan for fit in fits]
+
     def leave_out(keys: Sequence[str], note: str) -> None:
         columns.update({key: [math.nan] * len(fits) for key in keys})
-        notes.append(note)
+        notes.extend(filter(None, [note]))
 
     neighbours = list(pairwise(models))
     tests = [Test(math.nan, 0, math.nan)] * len(models)
     if not all(_same_rows(*pair) for pair in neighbours):
         leave_out(
-            ("adj_r2", "aic", "bic", "cv_mse"),
+            ("adj_r2", "aic", "bic", "cv_mse", "test_mse"),
             "The models were fitted on different rows or weights, so their statistics are not "
             "compared. To give them the same rows, fit each with complete=[the others' columns].",
         )
@@ -80,8 +82,12 @@ def compared(fits: Sequence[Fit], first_notes: Sequence[str]) -> Comparison:
                     f"There is no F test for {listing(unnested)}: it needs a model and the one "
                     "before to be least-squares fits, one with all the other's terms."
                 )
+        tested = {m.test and (m.test.n, f"{m.test.mean:.9e}", _scored_on(m)) for m in models}
+        if len(tested) > 1:
+            leave_out(("test_mse",), "The test errors are left out: their rows or units differ.")
         if not all(fit.cv for fit in fits):
-            leave_out(("cv_mse",), "To compare cross-validated errors, fit every model with cv.")
+            hint = "To compare cross-validated errors, fit every model with cv."
+            leave_out(("cv_mse",), "" if first_notes else hint)
         elif len({(m.holdout, m.spec.cluster[:1], _scored_on(m)) for m in models}) > 1:
             leave_out(
                 ("cv_mse",), "The cross-validated errors are left out: their folds or units differ."
@@ -97,10 +103,7 @@ def compared(fits: Sequence[Fit], first_notes: Sequence[str]) -> Comparison:
 
 
 def _scored_on(model: Model) -> Any:
-    target = model.spec.target
-    return (
-        target.node.args[0] if is_transformed(target) and model.scale == "target" else target.node
-    )
+    return outcome(model.spec.target)[0] if model.scale == "target" else model.spec.target.node
 
 
 def _same_rows(a: Model, b: Model) -> bool:

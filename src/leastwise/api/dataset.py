@@ -85,9 +85,11 @@ class Dataset:
         work: Callable[[Batch], Any],
         positions: bool = False,
         also: Mapping[str, Kind] | None = None,
+        ordered: bool = False,
     ) -> Any:
         """The merged results of `work`. `also` names more columns to read."""
         request = self._request(positions, False, also)
+        request = replace(request, ordered=True) if ordered else request
         return scan(self.source, request, self._view.applying(work), self.client)
 
     def scan_groups(self, work: Callable[[int, Batch], Any]) -> dict[int, Any]:
@@ -105,7 +107,7 @@ class Dataset:
     ) -> Request:
         kinds = self.conformity.kinds if self.conformity else self.spec.kinds
         positions = positions or bool(self.split and not self.split.clusters)
-        return Request({**also, **kinds} if also else kinds, positions, cells)
+        return Request({**also, **kinds} if also else kinds, positions, cells=cells)
 
     @property
     def _view(self) -> "_View":

@@ -74,7 +74,7 @@ def diagnostics(model: Model, data: Dataset) -> dict[str, Any]:
         )
     assert model.moments and model.covariance
     spec, n, rank = model.spec, model.census.n, model.rank
-    found = Sweep(model, dense=True).run(data, {"sums": _sums})["sums"]
+    found = Sweep(model, dense=True).run(data, {"sums": _sums}, ordered=True)["sums"]
 
     first = 2 + model.solution.intercept  # the column of ones already stands for z's constant
     on_z = list(range(first, 2 + rank))

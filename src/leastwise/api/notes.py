@@ -19,6 +19,7 @@ from leastwise.show.numbers import combination
 from leastwise.solve.closed import SLACK_MARGIN, participants
 
 _FEW_CLUSTERS = 30
+_MANY_LEVELS = 20
 _MOST_ALIASES = 20
 
 
@@ -34,7 +35,7 @@ def notes_on(model: Model) -> Iterator[str]:
     if spec.where is not None:
         yield f"The condition leaves out {counted(census.excluded, 'row')}."
     for factor, levels in model.design.levels.items():
-        yield from _on_levels(quote(spec.variables[factor].label), levels)
+        yield from _on_levels(quote(spec.variables[factor].label), levels, census.rows)
     if len(model.solution.nulls):
         yield from _aliases(model)
     yield from _on_solver(model)
@@ -57,9 +58,20 @@ def notes_on(model: Model) -> Iterator[str]:
         yield note
 
 
-def _on_levels(label: str, levels: Levels) -> Iterator[str]:
+def _on_levels(label: str, levels: Levels, rows: int) -> Iterator[str]:
     if len(levels) == 1:
         yield f"{label} has only one level in the rows used."
+    if len(levels) > _MANY_LEVELS:
+        figures = sum(
+            isinstance(word, str) and word.replace(".", "", 1).isdecimal() for word in levels
+        )
+        if 2 * figures > len(levels):
+            yield f"{label} is text, so it has {len(levels):,} levels. Should it be numbers?"
+        elif 3 * len(levels) > rows:
+            yield (
+                f"{label} has {len(levels):,} levels in {rows:,} rows, so it mostly names rows "
+                "and flatters the fit. Consider leaving it out."
+            )
     alike: dict[str, list[str]] = {}
     for word in levels if levels.dtype == object else ():
         alike.setdefault(" ".join(normalize("NFKC", word).strip(".,;").split()), []).append(word)

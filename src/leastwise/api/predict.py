@@ -13,7 +13,7 @@ from leastwise.api.options import scale_named
 from leastwise.api.rows import pieces
 from leastwise.api.training import refuse_overwriting
 from leastwise.arrays import Array, Floats, namespace, to_host
-from leastwise.design.scales import in_units
+from leastwise.design.scales import in_units, outcome
 from leastwise.design.select import weights_in
 from leastwise.design.tally import Census
 from leastwise.errors import ExtrapolationWarning, LeastwiseWarning, OptionError, quote
@@ -141,7 +141,7 @@ class Predictor:
         ends = values, values - of_mean, values + of_mean, values - of_row, values + of_row
         columns = [self._scaled(end) for end in ends]
         if "average" in self.keys and model.smearing is not None:
-            shift = float(model.spec.target.node.value == "log1p")
+            shift = outcome(model.spec.target)[1]
             columns.append((columns[0] + shift) * model.smearing - shift)
         return {key: found.spread(column) for key, column in zip(self.keys, columns, strict=True)}
 

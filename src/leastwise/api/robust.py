@@ -46,7 +46,9 @@ def with_inference(model: Model, data: Dataset, se: str, lags: int | None) -> Mo
     if not jobs:
         return replace(model, covariance=covariance)
     dense = kind not in ("classical", "cluster") and not direct
-    found = Sweep(model, dense or bool(model.absorbed), thorough=False).run(data, jobs)
+    found = Sweep(model, dense or bool(model.absorbed), thorough=False).run(
+        data, jobs, kind == "HAC"
+    )
     if kind == "cluster":
         covariance = _clustered(model, found["meat"], found["nesting"])
     elif kind == "HAC":

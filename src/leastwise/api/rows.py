@@ -126,10 +126,10 @@ class Sweep:
     """Whether to check every column's sum, besides the count and the RSS."""
 
     def run(
-        self, data: Dataset, jobs: Mapping[str, Callable[[Rows], Any]], positions: bool = False
+        self, data: Dataset, jobs: Mapping[str, Callable[[Rows], Any]], ordered: bool = False
     ) -> dict[str, Any]:
         work = self.on_batch(lambda rows: {key: job(rows) for key, job in jobs.items()})
-        found, prints = data.scan(work, positions) or (None, None)
+        found, prints = data.scan(work, ordered=ordered) or (None, None)
         self.verify(prints)
         return dict(found or {})
 

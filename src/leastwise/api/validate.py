@@ -13,7 +13,7 @@ from leastwise.api.rows import training_block
 from leastwise.api.train import Trainer
 from leastwise.arrays import to_host
 from leastwise.design.encode import Encoder
-from leastwise.design.scales import in_units, is_transformed
+from leastwise.design.scales import in_units, is_transformed, outcome
 from leastwise.design.select import Sample, select
 from leastwise.design.split import TEST
 from leastwise.errors import DataError, LeastwiseError
@@ -102,7 +102,7 @@ def _score(model: Model, batch: Batch, traced: bool = False) -> tuple[Score, Mom
     predicted = to_host(found.values)
     if model.scale == "target" and is_transformed(target):
         predicted = in_units(target, predicted)
-        actual = to_host(encoder.evaluate.plain(target.node.args[0]))
+        actual = to_host(encoder.evaluate.plain(outcome(target)[0]))
     score = counts + Score.of(actual, actual - predicted, sample.weights, sample.n)
     if not (traced and model.descent):
         return score, None

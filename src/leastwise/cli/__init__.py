@@ -17,7 +17,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # Ending by an exception lets a half-written file be removed.
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    for ending in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(ending) == signal.SIG_DFL:  # under nohup it is ignored, and stays so
+            signal.signal(ending, lambda number, frame: sys.exit(128 + number))
     warnings.simplefilter("default", LeastwiseWarning)
     warnings.showwarning = _show_warning
     try:

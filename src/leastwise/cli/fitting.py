@@ -88,12 +88,11 @@ def fit(
         tables["effects"] = fitted.effects(extras.by, level)
     if extras.hypothesis:
         tables["hypothesis"] = fitted.hypothesis(extras.hypothesis, level)
-    if extras.diagnostics:
-        tables |= {
-            "diagnostics": fitted.diagnostics(),
-            "anova": fitted.anova(),
-            "vif": fitted.vif(),
-        }
+    for method in (fitted.anova, fitted.vif, fitted.diagnostics) * extras.diagnostics:
+        try:
+            tables[method.__name__] = method()
+        except OptionError as reason:  # the fit is still worth showing, and often says why
+            remark(f"Warning: {reason}")
     found = {
         key: table.fill_null(float("nan")).to_dict(as_series=False) for key, table in tables.items()
     }
@@ -103,8 +102,7 @@ def fit(
         sections += summary.effect_sections(found["effects"], level, title)
     if "hypothesis" in found:
         sections += summary.hypothesis_sections(found["hypothesis"], level)
-    if "diagnostics" in found:
-        sections += summary.diagnostic_sections(found["anova"], found["vif"], found["diagnostics"])
+    sections += summary.diagnostic_sections(*map(found.get, ("anova", "vif", "diagnostics")))
     if outputs.rows:
         fitted.write_rows(outputs.rows)
     if outputs.report:
@@ -145,7 +143,8 @@ def compare(
             raise
         fits = fit_all()
         notes.append(f"There is no cross-validated error. {error}")
-    same = f"All the models are fitted on the same {counted(fits[0].n, 'row')}"
+    noun = "training row" if model.test else "row"
+    same = f"All the models are fitted on the same {counted(fits[0].n, noun)}"
     dropped = f", without the {fits[0].rows_dropped:,} that any lacks a value in"
     table = compared(
         fits, [same + dropped * bool(fits[0].rows_dropped) + ".", *notes, *source.notes]

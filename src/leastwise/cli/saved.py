@@ -73,6 +73,8 @@ def predict(
             remark(f"No prediction for {counted(refused, 'row')}: see the column of reasons.")
         return
     table = fit.intervals(source, level, scale=scale)
+    if lacking := table["prediction"].null_count():
+        remark(f"No prediction for {counted(lacking, 'row')} with a missing value.")
     if as_json:
         show_json(records(table.to_dict(as_series=False)))
     elif is_file and not sys.stdout.isatty():

@@ -81,6 +81,17 @@ class Checker:
     def _alike(self, whole: Node, side: tuple[Node, str], other: tuple[Node, str]) -> Node:
         """One side of a comparison, as a value of the other's type."""
         (node, kind), wanted = side, other[1]
+        is_equality = whole.op in ("==", "!=")
+        if is_equality and isinstance(node.value, float) and node.value >= 2**53:
+            raise FormulaError(
+                "A number of 16 digits or more cannot be matched exactly. Hold such labels as text "
+                "in a frame, and put the one to match in quotes."
+            )
+        if not is_equality and node.op == "name" and self.kinds[str(node.value)].order:
+            raise FormulaError(
+                f"{quote(node.value)} is categorical, so {whole.op} could mean its declared order "
+                "or the alphabet's. Name the levels with == and |."
+            )
         if node.op == "text" and wanted == "date":
             from leastwise.read.files import parse_date
 
@@ -91,13 +102,13 @@ class Checker:
             if (word := str(node.value).lower()) not in ("true", "false"):
                 raise FormulaError(f"In {quote(text(whole))}, compare with TRUE or FALSE.")
             return Node("number", (), float(word == "true"))
-        if node.op == "number" and wanted == "text" and whole.op in ("==", "!="):
+        if node.op == "number" and wanted == "text" and is_equality:
             return Node("text", (), self.word(node))
         if node.op == "text" and wanted == "number":
             raise FormulaError(f"{quote(text(whole))} compares numbers with text. Drop the quotes.")
         if kind == "date" and other[0].op not in ("name", "text") and not _names(other[0]):
             raise FormulaError(f"In {quote(text(whole))}, put the date in quotes: '2024-03-01'.")
-        converts = node.op == "text" or (other[0].op == "number" and whole.op in ("==", "!="))
+        converts = node.op == "text" or (other[0].op == "number" and is_equality)
         if kind == "text" and wanted != "text" and not converts:
             raise FormulaError(f"{quote(text(whole))} compares text with numbers.")
         return node

@@ -26,6 +26,7 @@ def dot_columns(
     reasons = {name: "named by an option" for name in others if name in with_roles}
     if others and others[0] == source.names[0] and others[0] in ("", "Unnamed: 0"):
         reasons[others[0]] = "row labels"
+    reasons |= {name: "row labels" for name in others if name.startswith("__index_level_")}
     kinds = source.kinds([name for name in others if name not in reasons], labels)
     reasons |= {name: "empty" for name, kind in kinds.items() if kind.type == "empty"}
     if words := {name: kind for name, kind in kinds.items() if kind.type == "text"}:

@@ -10,7 +10,7 @@ from leastwise.design.check import Checker
 from leastwise.design.dot import dot_columns
 from leastwise.design.evaluate import MOST_DEGREE
 from leastwise.design.spec import Spec, Term, Variable
-from leastwise.design.syntax import Node, backticked, columns_in, name, text
+from leastwise.design.syntax import Node, backticked, columns_in, name, text, walk
 from leastwise.design.terms import MOST_TERMS, Expansion, bits, full_factors
 from leastwise.errors import DataError, FormulaError, OptionError, quote
 from leastwise.read.source import Kind, Source
@@ -124,7 +124,17 @@ def _sides(formula: str, source: Source) -> tuple[Node, Node]:
         if "~" in formula:
             raise
         tree = name(source.match(formula))
+    for side in tree.args if tree.op == "~" else (tree,):
+        for term in side.args if side.op in "+*:" else (side,):
+            _refuse_number_for_name(term, source)
     return (tree.args[0], tree.args[1]) if tree.op == "~" else (tree, Node("dot"))
+
+
+def _refuse_number_for_name(term: Node, source: Source) -> None:
+    """A term with no column, such as 2014 or log(2014), in a table whose columns are years."""
+    for node in walk(term) if not columns_in(term) else ():
+        if node.op == "number" and node.value not in (0, 1) and text(node) in source.names:
+            raise FormulaError(f"{text(node)} is a number. For that column, write `{text(node)}`.")
 
 
 def _condition(roles: Roles, source: Source) -> Node | None:

@@ -115,6 +115,8 @@ def _syntax_message(source: str, at: int, what: str) -> str:
         problem = f"{quote(source[at])} is unexpected"
         hint = "Write a name that has spaces or symbols in backticks, like `Body Mass (g)`."
         hint = "To compare, write ==." if source[at] == "=" and what == "condition" else hint
+        if re.match(r"(and|or|not|in)\b|%in%", source[at:]):
+            hint = "Write & for and, | for or and ! for not; and for in, x == 'a' | x == 'b'."
     return (
         f"The {what} cannot be read at position {at + 1}: {problem}.\n"
         f"  {before}{after}\n  {' ' * len(before)}^\n{hint}"

@@ -6,7 +6,7 @@ import numpy as np
 
 from leastwise.arrays import Array, namespace
 from leastwise.design.spec import Variable
-from leastwise.design.syntax import text
+from leastwise.design.syntax import Node, text
 
 _LOG_OF_BASE = {"log": 1.0, "log1p": 1.0, "log2": math.log(2), "log10": math.log(10)}
 
@@ -20,21 +20,32 @@ def log_of_base(target: Variable) -> float | None:
     return _LOG_OF_BASE.get(str(target.node.value)) if target.node.op == "call" else None
 
 
+def outcome(target: Variable) -> tuple[Node, float]:
+    """What predictions are of, and the constant that is added to it, as in log(price + 1)."""
+    if not is_transformed(target):
+        return target.node, 0.0
+    inner, shift = target.node.args[0], float(target.node.value == "log1p")
+    if inner.op == "+" and len(inner.args) == 2:
+        for value, constant in (inner.args, inner.args[::-1]):
+            sign, constant = (-1, constant.args[0]) if constant.op == "-" else (1, constant)
+            if isinstance(constant.value, float):
+                return value, shift + sign * constant.value
+    return inner, shift
+
+
 def units(target: Variable) -> str:
-    """What predictions are of."""
     if not is_transformed(target):
         return target.label
-    inner = target.node.args[0]
-    return str(inner.value) if inner.op == "name" else text(inner)
+    node = outcome(target)[0]
+    return str(node.value) if node.op == "name" else text(node)
 
 
 def in_units(target: Variable, values: Array) -> Array:
     if not is_transformed(target):
         return values
-    xp = namespace(values)
+    xp, shift = namespace(values), outcome(target)[1]
     with np.errstate(over="ignore"):
         if target.node.value == "sqrt":
-            return xp.clip(values, 0, None) ** 2
-        if target.node.value == "log1p":
-            return xp.expm1(values)
-        return xp.exp(values * log_of_base(target))
+            return xp.clip(values, 0, None) ** 2 - shift
+        logs = values * log_of_base(target)
+        return xp.expm1(logs) if shift == 1 else xp.exp(logs) - shift

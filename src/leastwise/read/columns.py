@@ -78,7 +78,11 @@ def _from_polars(name: str, value: Any) -> tuple[Kind, Column]:
 
     refuse_if_forked()
     series = value if isinstance(value, pl.Series) else pl.Series(value)
-    return kind_of_type(name, series.dtype), column_of(series)
+    kind = kind_of_type(name, series.dtype)
+    if kind.type == "text" and getattr(getattr(value, "type", None), "ordered", False):
+        levels = (value.combine_chunks() if hasattr(value, "chunks") else value).dictionary
+        kind = Kind("text", tuple(levels.to_pylist()))  # Polars forgets Arrow's declared order
+    return kind, column_of(series)
 
 
 def _from_pandas(name: str, series: Any) -> tuple[Kind, Column]:

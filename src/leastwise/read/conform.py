@@ -95,5 +95,5 @@ def _value(name: str, level: object, due: str) -> float:
             value = None
     if value is None:
         wanted = {"boolean": "true or false", "date": "a date like 2024-03-01"}.get(due, "a number")
-        raise DataError(f"Column {quote(name)}: {quote(level)} is not {wanted}, as in training.")
+        raise DataError(f"Column {quote(name)}: {quote(level)} is not {wanted}.")
     return value

@@ -4,7 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
+import numpy as np
 import polars as pl
 
 from leastwise.errors import DataError, OptionError, printable
@@ -30,6 +32,8 @@ def _querying() -> Iterator[None]:
 class Lazy(Source):
     frame: pl.LazyFrame = field(default_factory=pl.LazyFrame)
     na: tuple[str, ...] = ()
+    _orders: dict[str, int] = field(default_factory=dict)
+    """A hash of the order in which each column first came."""
 
     @classmethod
     def of(cls, frame: pl.LazyFrame, na: tuple[str, ...]) -> "Lazy":
@@ -59,6 +63,28 @@ class Lazy(Source):
                 yield Part(partial(self._batch, frame, start))
                 start += frame.height
 
+    def conclude(self, request: Request, audit: Any) -> None:
+        moved = [
+            self._orders.setdefault(name, mark) != mark for name, mark in (audit or {}).items()
+        ]
+        if any(moved) and (request.positions or request.ordered):
+            raise DataError(
+                "The LazyFrame gives its rows in another order each time it runs, or has changed, "
+                "and this needs one order. End it with .sort(...), or pass .collect()."
+            )
+
     def _batch(self, frame: pl.DataFrame, start: int) -> list[Batch]:
         columns = {series.name: without(column_of(series), self.na) for series in frame}
-        return [Batch(columns, frame.height, Origin(start))]
+        return [Batch(columns, frame.height, Origin(start), audit=_order_marks(frame, start))]
+
+
+def _order_marks(frame: pl.DataFrame, start: int) -> dict[str, int]:
+    """For each column, a sum over some positions of a hash of the position and its value."""
+    positions = np.arange(start, start + frame.height, dtype=np.uint64)
+    rows = np.flatnonzero((positions < 1024) | (positions % 97 == 0))
+    # Parallel sums differ in their last digits from run to run, which is no change of order.
+    sample = frame[rows].with_columns(pl.selectors.float().cast(pl.Float32))
+    return {
+        series.name: sum((series.hash().to_numpy() * (2 * positions[rows] + 1)).tolist())
+        for series in sample
+    }

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
+from itertools import pairwise
 from operator import getitem
 from typing import Any
 
@@ -80,7 +81,7 @@ def open_table(
         if name in own:
             raise DataError(f"X already has a column {quote(name)}. Leave it out of X.")
         getters[name] = partial(_as_vector, column, name)
-        _check_alignment(data, column, name)
+    _check_alignment({**(data if isinstance(data, Mapping) else {"X": data}), **(beside or {})})
     on_device = matrix is not None and not on_host(matrix.values)
     return Table((*own, *(beside or ())), [], getters, matrix, size, na, on_device=on_device)
 
@@ -118,14 +119,14 @@ def _frame_columns(data: Any, names: Sequence[str] | None) -> tuple[Getters, int
         get: Callable[[Any], Any] = partial(_dict_column, data, size)
     elif is_instance(data, "pandas", "DataFrame") or is_instance(data, "polars", "DataFrame"):
         keys, size, get = list(data.columns), len(data), partial(_frame_column, data)
+    elif is_instance(data, "pyarrow", "Table", "RecordBatch"):
+        keys, size, get = data.column_names, len(data), data.column
     elif hasattr(data, "__arrow_c_stream__"):
         import polars as pl
 
         from leastwise.read.series import refuse_if_forked
 
         refuse_if_forked()
-        if len(set(labels := getattr(data, "column_names", ()))) < len(labels):
-            raise DataError("Two columns have the same name. Rename one.")
         return _frame_columns(pl.DataFrame(data), names)
     else:
         return None
@@ -179,11 +180,14 @@ def _as_vector(column: Any, name: str) -> Any:
     return array[:, 0] if array.ndim == 2 and array.shape[1] == 1 else array
 
 
-def _check_alignment(frame: Any, column: Any, name: str) -> None:
-    if not all(is_instance(value, "pandas", "DataFrame", "Series") for value in (frame, column)):
-        return
-    if len(frame) == len(column) and not frame.index.equals(column.index):
-        raise DataError(
-            f"X and {quote(name)} have different indexes, so their rows may not correspond. "
-            "Align them, or pass .to_numpy() to pair them by position."
-        )
+def _check_alignment(parts: Mapping[Any, Any]) -> None:
+    """Rows are paired by position, which pandas users expect only where the indexes agree."""
+    indexed = [
+        (k, v.index) for k, v in parts.items() if is_instance(v, "pandas", "DataFrame", "Series")
+    ]
+    for (one, ours), (other, theirs) in pairwise(indexed):
+        if len(ours) == len(theirs) and not ours.equals(theirs):
+            raise DataError(
+                f"{quote(one)} and {quote(other)} have different indexes, so their rows may not "
+                "correspond. Align them, or pass .to_numpy() to pair them by position."
+            )

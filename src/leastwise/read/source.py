@@ -45,6 +45,8 @@ class Request:
     """The columns to read, each as `Source.kinds` said that it is."""
     positions: bool = False
     """Whether each batch must know its first row's position and its rows' numbers."""
+    ordered: bool = False
+    """Whether the result depends on the order of the rows, as it does with positions."""
     cells: bool = False
     """Whether to keep every cell, and to list the rows that cannot be read rather than stop."""
     remote: bool = False

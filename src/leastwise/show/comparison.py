@@ -13,6 +13,7 @@ _STATISTICS = {
     "aic": ("AIC", number),
     "bic": ("BIC", number),
     "cv_mse": ("cross-validated MSE", number),
+    "test_mse": ("test MSE", number),
     "f": ("F against the one before", number),
     "f_p": ("p of F", p_value),
 }

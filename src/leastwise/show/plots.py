@@ -140,6 +140,7 @@ def _axis(axis: Axis, longest_title: int, longest_level: int) -> Json:
     if axis.levels:
         names = [_escaped(level, longest_level) for level in axis.levels]
         found |= {"tickvals": list(range(len(names))), "ticktext": names}
+        found["ticklabeloverflow"] = "allow"  # or Plotly drops a label that nears the edge
     return found
 
 

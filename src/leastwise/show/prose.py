@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from leastwise.design.scales import log_of_base, units
+from leastwise.design.scales import log_of_base, outcome, units
 from leastwise.model.record import Model
 from leastwise.show.numbers import number, share
 from leastwise.show.summary import Columns
@@ -62,7 +62,8 @@ def _finding(model: Model, row: Mapping[str, Any], level: float) -> Finding:
     keys, sign, what = ("estimate", "low", "high"), "", target.label
     if "percent" in row:
         keys, sign = ("percent", "percent_low", "percent_high"), "%"
-        what = f"1 + {units(target)}" if target.node.value == "log1p" else units(target)
+        shift = outcome(target)[1]
+        what = f"{shift:g} + {units(target)}" if shift else units(target)
     size, low, high = (row[key] for key in keys)
     if math.isnan(size):
         return Finding(where, "the data cannot say what goes with that alone", clear=False)

@@ -130,18 +130,20 @@ def hypothesis_sections(columns: Columns, level: float) -> list[Section]:
     ]
 
 
-def diagnostic_sections(anova: Columns, vif: Columns, checks: Columns) -> list[Section]:
-    table = {key: checks[key] for key in ("check", "statistic", "p", "concern")}
-    words = zip(checks["check"], checks["meaning"], checks["advice"], strict=True)
-    return [
-        Heading("ANOVA, type II"),
-        Table.of(anova),
-        Heading("Variance inflation"),
-        Table.of(vif),
-        Heading("Checks"),
-        Table.of(table),
-        *(Note(f"{check}: {meaning} {advice or ''}".strip()) for check, meaning, advice in words),
-    ]
+def diagnostic_sections(
+    anova: Columns | None, vif: Columns | None, checks: Columns | None
+) -> list[Section]:
+    sections: list[Section] = []
+    if anova:
+        sections += [Heading("ANOVA, type II"), Table.of(anova)]
+    if vif:
+        sections += [Heading("Variance inflation"), Table.of(vif)]
+    if checks:
+        table = {key: checks[key] for key in ("check", "statistic", "p", "concern")}
+        words = zip(checks["check"], checks["meaning"], checks["advice"], strict=True)
+        sections += [Heading("Checks"), Table.of(table)]
+        sections += [Note(f"{name}: {meaning} {advice or ''}") for name, meaning, advice in words]
+    return sections
 
 
 def description_sections(columns: Columns) -> list[Section]:

@@ -11,7 +11,7 @@ from leastwise.api.predict import Predictor
 from leastwise.arrays import Floats
 from leastwise.design.encode import Encoder
 from leastwise.design.layout import shown_level
-from leastwise.design.scales import is_transformed, units
+from leastwise.design.scales import is_transformed, outcome, units
 from leastwise.design.spec import Spec, Variable
 from leastwise.design.syntax import Node, columns_in
 from leastwise.design.syntax import name as column_named
@@ -119,7 +119,7 @@ def _known(spec: Spec, names: Sequence[str]) -> list[str]:
 def _target(spec: Spec, model: Model | None) -> tuple[Axis, Node]:
     """On the scale of the model's predictions."""
     if model and model.scale == "target" and is_transformed(spec.target):
-        return Axis(units(spec.target)), spec.target.node.args[0]
+        return Axis(units(spec.target)), outcome(spec.target)[0]
     return Axis(spec.target.label), spec.target.node
 
 

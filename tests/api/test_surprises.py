@@ -1,0 +1,73 @@
+"""Inputs that could give a plausible but wrong fit give the right one, a note or a refusal."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from support import assert_same_fit, digits
+
+import leastwise as lw
+
+
+def test_series_in_a_dict_must_share_an_index(shops):
+    with pytest.raises(lw.DataError, match="different indexes"):
+        lw.fit({"area": shops.area.sort_values(), "sales": shops.sales}, "sales")
+
+
+@pytest.mark.parametrize("options", [{"test": 0.3}, {"se": "HAC"}])
+def test_a_lazy_frame_must_keep_its_order_where_order_matters(shops, options):
+    frame, rng = pl.from_pandas(shops), np.random.default_rng(0)
+    restless = frame.lazy().map_batches(lambda rows: rows[rng.permutation(len(rows))])
+    assert_same_fit(*(lw.fit(rows, "sales ~ area", se="HC1") for rows in (restless, frame)))
+    with pytest.raises(lw.DataError, match="another order"):
+        lw.fit(restless, "sales ~ area", **options)
+
+
+def test_arrow_keeps_a_declared_order_and_the_dot_skips_a_stored_index(shops):
+    zone = pd.Categorical(shops.zone, ["west", "east", "north"], ordered=True)
+    table = pa.Table.from_pandas(shops[["sales"]].assign(zone=zone).sample(frac=1, random_state=0))
+    assert lw.fit(table, "sales").terms == ("Intercept", "zone[east]", "zone[north]")
+
+
+@pytest.mark.parametrize(
+    ("formula", "where", "says"),
+    [
+        ("sales ~ area", "id == 4611686018427387905", "matched exactly"),
+        ("sales ~ area", "zone >= 'north'", "categorical"),
+        ("sales ~ area", "area > 1 and staff > 1", "& for and"),
+        ("log(2014) ~ area", None, "`2014`"),
+    ],
+)
+def test_what_could_be_misread_is_refused(shops, formula, where, says):
+    frame = shops.assign(id=2**62 + shops.index % 3, **{"2014": 1}).astype({"zone": "category"})
+    with pytest.raises(lw.FormulaError, match=says):
+        lw.fit(frame, formula, where=where)
+
+
+def test_an_update_notices_a_level_in_another_case(shops, tmp_path):
+    shops.assign(zone=shops.zone.str.title()).to_csv(tmp_path / "new.csv")
+    with pytest.raises(lw.DataError, match="keep-case"):
+        lw.fit(shops, "sales ~ zone").update(tmp_path / "new.csv")
+
+
+def test_runaway_factors_get_a_note(shops):
+    assert "Should it be numbers" in lw.fit(shops.astype({"firm": str}), "sales ~ firm").notes[0]
+    assert "mostly names rows" in lw.fit(shops[:60], "sales ~ C(firm)").notes[0]
+
+
+def test_a_shifted_log_comes_back_in_the_targets_units(shops):
+    shifted, usual = (
+        lw.fit(shops, f"{y} ~ area", test=0.2) for y in ("log(1 + sales)", "log1p(sales)")
+    )
+    assert (
+        digits(shifted.intervals(shops[:5]).to_numpy(), usual.intervals(shops[:5]).to_numpy()) >= 12
+    )
+    table = lw.compare(shifted, usual)
+    assert table["test_mse"].to_list() == pytest.approx([usual.test["mse"]] * 2)
+
+
+def test_checks_that_do_not_apply_do_not_cost_the_fit(shops, command, tmp_path):
+    shops.to_csv(tmp_path / "shops.csv", index=False)
+    done = command("fit", tmp_path / "shops.csv", "sales ~ area | firm", "--diagnostics")
+    assert (done.code, "ANOVA" in done.out, "absorbed" in done.err) == (0, True, True)
