@@ -24,7 +24,7 @@ def digits(got, certified):
     want = np.array(certified, float)
     if not want.any():
         return "-"
-    error = np.nan_to_num(np.abs(np.asarray(got) - want) / np.abs(want), nan=1).max()
+    error = np.nan_to_num(np.abs(np.asarray(got, float) - want) / np.abs(want), nan=1).max()
     return f"{np.floor(10 * np.clip(-np.log10(max(error, 1e-15)), 0, 15)) / 10 + 0:.1f}"
 
 

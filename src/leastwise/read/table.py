@@ -81,7 +81,8 @@ class Table(Source):
         if self.size * width < _WORTH_A_THREAD:
             return self.size or 1
         # A wide batch must be long enough to repay the merging of its width² sums.
-        most = min(max(_HOST_CELLS // width, 12 * width), _MOST_ROWS)
+        cells = min(max(_HOST_CELLS, 400 * width**2), 3 * _HOST_CELLS)
+        most = min(max(cells // width, 12 * width), _MOST_ROWS)
         batches = 2 * -(-self.size // (2 * most))
         return -(-self.size // batches)
 
