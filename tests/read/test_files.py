@@ -625,8 +625,10 @@ def test_new_rows_are_read_as_the_training_rows_were(column, cell, expected, val
 
 def test_typed_values():
     assert read(open_typed({"a": ["1", "2"], "b": ["w"]}, Reading())).columns["b"] == ["w", "w"]
-    with pytest.raises(LeastwiseError, match="'x', value 1: 'big' is not a number"):
+    with pytest.raises(LeastwiseError, match="'x', the values given: 'big' is not a number"):
         read(open_typed({"x": ["big"]}, Reading()), expected={"x": Kind("number")})
+    with pytest.raises(LeastwiseError, match=r"row 2 of .*'2013' is not a date like 2024[^']*$"):
+        read(open_typed({"x": ["2013-01-01", "2013"]}, Reading()), expected={"x": Kind("date")})
     with pytest.raises(LeastwiseError, match="one value or 3"):
         open_typed({"a": ["1", "2"], "b": ["1", "2", "3"]}, Reading())
 
@@ -708,3 +710,110 @@ def test_totals_at_the_top(save, tmp_path, top, bottom):
 
 def test_a_first_firm_called_total_is_data(save):
     assert read(save("firm,y\nTotal,4\nBP,5\nShell,7\nEni,1\n")).columns["y"] == [4, 5, 7, 1]
+
+
+def new_rows(path, cells=False):
+    source = open_files(path, Reading())
+    kinds = source.kinds(["x"], expected={"x": Kind("number")})
+    return scan(source, Request(kinds, cells=cells), lambda batch: listed(batch["x"]))
+
+
+@pytest.mark.parametrize("cells", [False, True])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "x,y\n,\n1,2\n,\n\n3,4\n,\n\n",
+        "x,y\r\n,\r\n1,2\r\n,\r\n3,4\r\n,\r\nSource: us,\r\n",
+        "x\n\n1\n\n3\n\n",
+        "x\r\n\r\n1\r\n\r\n3\r\n",
+    ],
+)
+def test_empty_new_rows_keep_their_places(save, content, cells):
+    path = save(content)
+    assert new_rows(path, cells) == [None, 1, None, 3]
+    assert read(path, ["x"]).columns["x"] == [1, 3]
+    assert read(path, ["x"], expected={"x": Kind("number")}).columns["x"] == [1, 3]
+
+
+@pytest.mark.usefixtures("small_parts")
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_empty_new_rows_may_fill_whole_blocks(save, pack):
+    path = save(pack(b"x,y\n" + (b"1,2\n" * 50 + b",\n" * LATE) * 2))
+    assert new_rows(path) == [1] * 50 + [None] * LATE + [1] * 50
+
+
+def test_empty_new_rows_of_a_sheet(tmp_path):
+    pl.DataFrame({"x": [1, None, 3], "y": [2, None, 4]}).write_excel(tmp_path / "book.xlsx")
+    assert new_rows(tmp_path / "book.xlsx") == [1, None, 3]
+
+
+@pytest.mark.usefixtures("small_parts")
+@pytest.mark.parametrize(("usual", "odd"), [("1.1", "1.10"), ("1", "01"), ("100", "1E2")])
+def test_labels_that_are_the_same_number_stay_apart(column, usual, odd):
+    for cells in [usual, odd, "2"], ["2", *[usual] * LATE, odd]:
+        found = column(cells, labels={"x"})
+        assert found.columns["x"] == cells
+        assert f"'{odd}'" in found.notes
+
+
+def test_labels_with_one_spelling_each_stay_numbers(column):
+    assert column(["4", "4.0", "4.00", "5"], labels={"x"}).columns["x"] == [4, 4, 4, 5]
+    assert column(["01", "2.50", "4", "4.0"], labels={"x"}).columns["x"] == [1, 2.5, 4, 4]
+
+
+@pytest.mark.usefixtures("small_parts")
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [-9999, -999, -999, -999, *range(50)],
+        [-999, -999, *(i % 50 for i in range(LATE)), -9999, -999],
+        [-999, -999, -999, -998, *range(50)],
+        [-999] * 3,
+        [-9999, -999, -999, -999],
+    ],
+    ids=["two codes", "far apart", "neighbours", "nothing else", "only codes"],
+)
+def test_a_repeated_code_is_never_hidden(column, cells):
+    with pytest.raises(DataError, match=r"holds -999 in 3 rows.*--na=-999"):
+        column(cells)
+
+
+@pytest.mark.parametrize("value", [-99.13, -200, 999])
+def test_an_ordinary_constant_is_no_code(column, value):
+    assert not column([value] * 3).notes
+
+
+def test_durations_and_times_in_a_workbook_are_days(tmp_path):
+    columns = {
+        "[h]:mm:ss": [1.125, 100.25, 5000],
+        "hh:mm": [0, 0.75, 1.25],
+        "yyyy-mm-dd": [367, 368, 45352],
+    }
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(1, 1, ["span", "time", "day"])
+        for j, (form, cells) in enumerate(columns.items(), 1):
+            sheet.write_column(2, j, cells, book.add_format({"num_format": form}))
+    found = read(tmp_path / "book.xlsx")
+    assert [kind.type for kind in found.kinds.values()] == ["number", "number", "date"]
+    assert (found.columns["span"], found.columns["time"]) == (
+        [1.125, 100.25, 5000],
+        [0, 0.75, 1.25],
+    )
+    assert found.columns["day"][-1] == MARCH_1
+
+
+@pytest.mark.parametrize("above", ["Survey,,\n,Inputs,Outputs\n", "Survey,of shops,spring\n"])
+def test_the_header_is_the_last_row_of_names(save, above):
+    found = read(save(above + "n,x,y\n1,2,3\n4,5,7\n"))
+    assert found.columns == {"n": [1, 4], "x": [2, 5], "y": [3, 7]}
+
+
+@pytest.mark.parametrize("row", ["s,kg,m/s", "(a),(b),(c)", "lost,lost,lost"])
+def test_units_are_no_header(save, row):
+    assert open_files(save(f"n,x,y\n{row}\n1,2,3\n4,5,7\n"), Reading()).names == ("n", "x", "y")
+
+
+def test_a_first_row_with_a_word_for_missing_is_no_header(save):
+    found = read(save("name,zone,y\nAl,west,absent\nBo,east,3\nCy,west,4\n"), na=("absent",))
+    assert found.columns["y"] == [None, 3, 4]

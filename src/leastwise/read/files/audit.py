@@ -1,7 +1,7 @@
 """Faults that show only in a whole column: codes for "missing", and levels that are one."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,30 +12,52 @@ from leastwise.errors import DataError, counted, listing, option, quote
 from leastwise.read.files.cells import CURRENCY
 from leastwise.read.labels import level_name
 
+_DEPTH = 5
+"""Room for three codes, and for two real values to compare them with."""
+
 
 @dataclass(frozen=True)
 class Edge:
-    """The low end of a column: its least value, how often that occurs, and the next few."""
+    """The low end of a column: its few least values, and how often each negative one occurs."""
 
     values: tuple[float, ...]
-    count: int
+    counts: tuple[int, ...]
 
     @classmethod
     def of(cls, column: Floats, least: float) -> "Edge":
         values = [least]
         if least >= 0 or round(least, 2) != least:  # no code, so it needs no closer look
-            return cls((least,), 1)
-        while len(values) < 3 and len(rest := column[column > values[-1]]):
+            return cls((least,), (1,))
+        while len(values) < (_DEPTH if any(map(_is_code, values)) else 3):
+            if not len(rest := column[column > values[-1]]):
+                break
             values.append(float(rest.min()))
-        return cls(tuple(values), int(np.count_nonzero(column == least)))
+        counts = (int(np.count_nonzero(column == value)) if value < 0 else 1 for value in values)
+        return cls(tuple(values), tuple(counts))
 
     def __add__(self, other: "Edge") -> "Edge":
-        values = tuple(sorted({*self.values, *other.values})[:3])
-        return Edge(values, sum(e.count for e in (self, other) if e.values[0] == values[0]))
+        counts = Counter(self._counted) + Counter(other._counted)
+        values = tuple(sorted(counts)[:_DEPTH])
+        return Edge(values, tuple(counts[value] for value in values))
 
-    def is_far(self, other_end: float) -> bool:
-        """Whether the least value stands so far from all the rest that it may be a code."""
-        least, *rest = self.values
+    @property
+    def _counted(self) -> dict[float, int]:
+        return dict(zip(self.values, self.counts, strict=True))
+
+    def far(self, other_end: float) -> dict[float, int]:
+        """The values that may be codes, with their counts. One code must not hide another."""
+        for depth in reversed(range(min(len(self.values), _DEPTH - 2))):
+            outer = self.values[: depth + 1]
+            has_code = any(map(_is_code, outer))
+            if outer == self.values and all(map(_is_code, outer)):
+                return self._counted
+            if (has_code or not depth) and self._is_far(depth, other_end):
+                return {value: self._counted[value] for value in outer}
+        return {}
+
+    def _is_far(self, depth: int, other_end: float) -> bool:
+        """Whether a value stands so far from all those above it that it may be a code."""
+        least, *rest = self.values[depth:]
         if least >= 0 or not rest or round(least, 2) != least:
             return False
         gap, spread = rest[0] - least, other_end - rest[0]
@@ -57,7 +79,7 @@ class Range:
         least, most = float(np.fmin.reduce(column)), float(np.fmax.reduce(column))
         if not np.isfinite([least, most]).all():
             return None
-        high = Edge.of(-column, -most) if _is_nines(most) else Edge((-most,), 1)
+        high = Edge.of(-column, -most) if _is_nines(most) else Edge((-most,), (1,))
         return cls(Edge.of(column, least), high)
 
     def __add__(self, other: "Range") -> "Range":
@@ -66,15 +88,20 @@ class Range:
     def judge(self, name: str) -> list[str]:
         """Notes on values that may be codes; an error if one very likely is."""
         least, most = self.low.values[0], -self.high.values[0]
+        low, high = self.low.far(most), self.high.far(-least)
+        is_all_codes = most in low
+        found = [(value, count, "below") for value, count in low.items()]
+        if len(high) < len(self.high.values):  # a column of nothing but 999 is ordinary
+            found += [(-value, count, "above") for value, count in high.items()]
         notes = []
-        for value, edge, other_end in (least, self.low, most), (most, self.high, -least):
-            is_sure = edge is self.low and edge.count > 1
-            if not (edge.is_far(other_end) and (is_sure or _is_nines(value))):
+        for value, count, side in found:
+            is_sure = side == "below" and count > 1
+            if not (is_sure or _is_nines(value)):
                 continue
             code = level_name(value)
+            where = "and no ordinary value" if is_all_codes else f"far {side} all its other values"
             finding = (
-                f"Column {quote(name)} holds {code} in {counted(edge.count, 'row')}, far "
-                f"{'below' if edge is self.low else 'above'} all its other values. "
+                f"Column {quote(name)} holds {code} in {counted(count, 'row')}, {where}. "
                 f"If that means missing, pass {option('na', code)}."
             )
             if is_sure:
@@ -128,6 +155,11 @@ class Units(Seen):
                 f"Column {quote(name)} mixes percentages with plain numbers: 45% is read as 45."
             ]
         return []
+
+
+def _is_code(value: float) -> bool:
+    """-999 or -99.9, but not a longitude such as -99.13."""
+    return bool(re.fullmatch(r"-99+\.(0|9+)", str(value)))
 
 
 def _is_nines(value: float) -> bool:

@@ -54,6 +54,12 @@ def dates(cells: pl.Series, day_first: bool | None) -> pl.Series:
     return _completed(quick, cells, lambda: _spelled_date(day_first))
 
 
+def padded(cells: pl.Series, decimal: str | None) -> pl.Series:
+    """Which numbers are spelled as only a label would be: 01, 1.10 or 1E2, but not 4.0."""
+    point = "," if decimal == "," else r"\."
+    return cells.str.contains(rf"^\s*[-+]?0[0-9]|{point}[0-9]*[1-9]0+\s*$|[0-9][eE]")
+
+
 def booleans(cells: pl.Series) -> pl.Series:
     return cells.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None)
 

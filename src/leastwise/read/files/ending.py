@@ -42,9 +42,9 @@ class _Tally(NamedTuple):
     def bears_out(self, statistic: str, claimed: Floats) -> Mask:
         n, total, squares, below, above = self.sums
         if statistic == "sum":
-            return np.isclose(claimed, total, rtol=_ROUNDING, atol=0) & (total != 0)
+            return np.asarray(np.isclose(claimed, total, rtol=_ROUNDING, atol=0) & (total != 0))
         if statistic == "median":
-            return (2 * np.maximum(below, above) <= n) & ~np.isnan(claimed)
+            return np.asarray((2 * np.maximum(below, above) <= n) & ~np.isnan(claimed))
         mean = total / n.clip(1)
         variances = (squares - total * mean).clip(0) / np.stack([n, n - 1]).clip(1)
         values = {"mean": [mean], "count": [n], "min": [self.least], "max": [self.most]}

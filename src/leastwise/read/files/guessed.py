@@ -8,9 +8,10 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 import polars as pl
 
-from leastwise.errors import DataError, quote
+from leastwise.errors import DataError, listing, quote
 from leastwise.read.batch import Batch, Column
-from leastwise.read.files.audit import Range, Spellings, Units
+from leastwise.read.files.audit import Range, Seen, Spellings, Units
+from leastwise.read.files.cells import padded, trimmed
 from leastwise.read.files.convert import convert, spellings
 from leastwise.read.files.meaning import (
     Evidence,
@@ -19,9 +20,10 @@ from leastwise.read.files.meaning import (
     could_be_figures,
     gather,
     looks_numeric,
+    namesakes,
 )
 from leastwise.read.files.source import Decode, Files, Selection, Sizes
-from leastwise.read.files.table import Piece, Rows
+from leastwise.read.files.table import Rows
 from leastwise.read.files.text import Miscut
 from leastwise.read.labels import Labels
 from leastwise.read.scan import fold
@@ -38,6 +40,10 @@ class Contradicted(Reconsider):
     """The arguments are columns whose cells do not fit what the sample suggested."""
 
 
+class Padded(Reconsider):
+    """The argument is a column of labels in which one number may have several spellings."""
+
+
 @dataclass(frozen=True)
 class Decoder:
     kinds: Mapping[str, Kind]
@@ -46,6 +52,8 @@ class Decoder:
     """The columns of which only a sample is known."""
     unaudited: Set[str]
     keeps_cells: bool
+    numbered: Set[str]
+    """The columns of labels that are taken for numbers until a cell such as 01 is seen."""
 
     def __call__(self, rows: Rows) -> Batch:
         columns: dict[str, Column] = {}
@@ -54,6 +62,8 @@ class Decoder:
         doubts, errors = [], []
         for name, kind in self.kinds.items():
             cells, question = rows.frame.get_column(name), self.questions[name]
+            if name in self.numbered:
+                cells = _unpadded(name, cells, kind)
             column, unread = convert(cells, kind, question.reading, question.is_label)
             columns[name] = column
             if name in self.guesses and _contradicts(question, kind, cells, column, unread):
@@ -79,6 +89,15 @@ class Decoder:
             cells=rows.frame if self.keeps_cells else None,
             faults=faults,
         )
+
+
+def _unpadded(name: str, cells: pl.Series, kind: Kind) -> pl.Series:
+    whole = cells.cast(pl.Int64, strict=False)
+    if whole.null_count() == cells.null_count() and not (cells.filter(cells < "1") != "0").any():
+        return whole.cast(pl.Float64)  # no sign and no leading zero, so no pattern is needed
+    if padded(cells, kind.decimal).any():
+        raise Padded(name)
+    return cells
 
 
 def _contradicts(
@@ -112,6 +131,8 @@ class Guessed(Files):
     _surveyed: set[str] = field(default_factory=set)
     _audited: set[tuple[Question, Kind]] = field(default_factory=set)
     _questions: dict[str, Question] = field(default_factory=dict)
+    _has_namesakes: dict[str, bool] = field(default_factory=dict)
+    """For the labels whose spellings have been compared: whether two are the same number."""
 
     def kinds(
         self,
@@ -137,13 +158,17 @@ class Guessed(Files):
         # A sample cannot show that a column is faulty, ambiguous or empty.
         self._survey([name for name in names if name not in kinds])
         marks = self._marks()
-        return {name: self._questions[name].decide(self._evidence[name], marks) for name in names}
+        kinds = {name: self._questions[name].decide(self._evidence[name], marks) for name in names}
+        apart = [name for name in self._numbered(kinds) if self._has_namesakes.get(name)]
+        return kinds | dict.fromkeys(apart, Kind("text"))
 
     def recover(self, request: Request, signal: Reconsider) -> None:
         if isinstance(signal, Miscut):
             self._cut_in_turn()
         elif isinstance(signal, Contradicted):
             self._survey(signal.args)
+        elif isinstance(signal, Padded):
+            self._compare_spellings(signal.args[0], request.kinds[signal.args[0]])
 
     def conclude(self, request: Request, audit: Any) -> None:
         notes, audits = audit or ([], {})
@@ -171,7 +196,19 @@ class Guessed(Files):
             for name, kind in kinds.items()
             if kind.type == "number" and kind.decimal != "," and self._is_plain(name)
         )
-        return Decoder(kinds, questions, guesses, unaudited, request.cells), plain
+        numbered = (self._numbered(kinds) & unaudited) - self._has_namesakes.keys()
+        decoder = Decoder(kinds, questions, guesses, unaudited, request.cells, numbered)
+        return decoder, plain - numbered
+
+    def _numbered(self, kinds: Mapping[str, Kind]) -> set[str]:
+        """The columns of labels that are numbers, unless a model says how to read them."""
+        asked = (self._question(name) for name, kind in kinds.items() if kind.type == "number")
+        return {question.name for question in asked if question.is_label and not question.expected}
+
+    def _keeps_blanks(self, request: Request) -> bool:
+        """Predictions must line up with their rows, but a spacer must not move a held-out split."""
+        is_new = any(self._question(name).expected for name in request.kinds)
+        return (is_new or request.cells) and not request.positions
 
     def _is_plain(self, name: str) -> bool:
         if self._sample is None:
@@ -219,18 +256,32 @@ class Guessed(Files):
         """Gather the evidence of whole columns."""
         names = [name for name in names if name not in self._surveyed]
 
-        def evidence(item: tuple[Selection, Piece]) -> dict[str, Evidence]:
-            rows = item[0].read(item[1])
+        def evidence(rows: Rows) -> dict[str, Evidence]:
             return gather(rows.frame, rows.origin, spellings(self.reading))
 
+        if names:
+            self._evidence |= self._pass(names, evidence)
+            self._surveyed.update(names)
+
+    def _compare_spellings(self, name: str, kind: Kind) -> None:
+        def distinct(rows: Rows) -> Seen:
+            cells = trimmed(rows.frame[name].unique(), spellings(self.reading))
+            return Seen(frozenset(cells.drop_nulls()))
+
+        words = self._pass([name], distinct).words
+        same = namesakes(pl.Series(list(words), dtype=pl.String), kind.decimal)
+        self._has_namesakes[name] = bool(same)
+        if same:
+            apart = listing(map(quote, same), 4)
+            self.note([f"Column {quote(name)} is read as text, to keep {apart} apart."])
+
+    def _pass(self, names: Sequence[str], work: Callable[[Rows], Any]) -> Any:
         def run() -> Any:
             selections = (Selection(table, names, names) for table in self.tables)
             items = ((wanted, piece) for wanted in selections for piece in wanted.table.pieces())
-            return fold(ordered_map(evidence, items))
+            return fold(ordered_map(lambda item: work(item[0].read(item[1])), items))
 
-        if names:
-            self._evidence |= self._recutting(run)
-            self._surveyed.update(names)
+        return self._recutting(run)
 
     def _recutting(self, job: Callable[[], T]) -> T:
         while True:

@@ -17,6 +17,10 @@ Look: TypeAlias = Literal["gap", "date", "figure", "word"]
 _DATE = re.compile(r"\d+([-/])\d+\1\d+.*|\d\d?\.\d\d?\.\d{2,4}")
 _FIGURE = re.compile(r"[^\w#]*\d[\d\W]*(?:[eE][-+]?\d+)?")
 _RULE = re.compile(r"[-=_+:| ]*[-=_]{3}[-=_+:| ]*")
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|.*[/%°$€£²³^].*|in .+|[kcmnµμ]?(?:[gmslLVWJ]|Hz|Pa|Wh|mol)|[hK]"
+    r"|(?i:sec|min|hr|hour|day|year|yr|lb|ft|unit|deg|degc|ppm|ppb|psi|bar|rpm|usd|eur|gbp)s?"
+)
 _REMARK = re.compile(r"[*#†‡©¹²³]|[(\[]?\w[)\]] |[^:]{2,30}:( |$)|(?i:notes?|sources?)\b")
 
 
@@ -162,7 +166,22 @@ def _find_header(
         return None
     # Facts about the file end with a blank row, whereas units follow the names at once.
     best = [i for i in candidates if cover(i) == most]
-    return max((i for i in best if i - 1 not in rows), default=best[0])
+    top = max((i for i in best if i - 1 not in rows), default=best[0])
+    while top + 1 in best and _holds_names(rows[top + 1]):
+        # With one column of figures, a row of words may be data, so the row above must be lacking.
+        groups = {rows[top][slot] for slot in filled(rows[top])}
+        if len(looks) < 2 and not 2 < len(filled(rows[top + 1])) > len(groups):
+            break
+        top += 1
+    return top
+
+
+def _holds_names(row: Row) -> bool:
+    """Whether its cells are distinct words, and are not mostly units."""
+    cells = [row[slot].strip() for slot in filled(row)]
+    units = sum(bool(_UNIT.fullmatch(cell)) for cell in cells)
+    is_distinct = len(set(cells)) == len(cells)
+    return is_distinct and 2 * units < len(cells) and all(look(cell) == "word" for cell in cells)
 
 
 def _counts_up(row: Row) -> bool:

@@ -11,7 +11,8 @@ import polars as pl
 
 from leastwise.errors import DataError, option, quote
 from leastwise.read.batch import Origin
-from leastwise.read.files.cells import CURRENCY, GAPS, dates, numbers, trimmed
+from leastwise.read.files.cells import CURRENCY, GAPS, dates, numbers, padded, trimmed
+from leastwise.read.files.table import Given
 from leastwise.read.labels import Labels
 from leastwise.read.source import Kind, Reading
 
@@ -124,6 +125,18 @@ def looks_numeric(column: Labels) -> bool:
     return bool(has_measures or (figures and figures >= _STRAY_SHARE * (figures + words)))
 
 
+def namesakes(cells: pl.Series, decimal: str | None) -> list[str]:
+    """Some of these labels that are the same number, if any are. 4 and 4.0 are the same label."""
+    point = "," if decimal == "," else r"\."
+    labels = pl.DataFrame(
+        {"cell": cells, "value": numbers(cells, decimal), "padded": padded(cells, decimal)}
+    )
+    spellings = pl.col("cell").str.replace(f"{point}0*$", "").n_unique()
+    groups = labels.drop_nulls().group_by("value").agg("cell", pl.col("padded").any(), n=spellings)
+    clashes = groups.filter("padded", pl.col("n") > 1).sort("value")
+    return sorted(clashes["cell"][0]) if clashes.height else []
+
+
 @dataclass(frozen=True)
 class Question:
     """What is known of a column apart from its cells."""
@@ -161,6 +174,9 @@ class Question:
 
     def stray(self, example: Example, noun: str) -> DataError:
         advice = f"Fix the cell, or pass {option('na', example.cell[:60])} if it means missing."
+        if noun == "date":
+            noun = "date like 2024-03-01"
+            advice = "Type it in that form." if isinstance(example.origin, Given) else advice
         if not self.expected:
             advice += " If the column is a factor, put it inside C()."
         return self._error(example, f"is not a {noun}. {advice}")

@@ -14,7 +14,7 @@ from leastwise.read.files.locate import locate
 from leastwise.read.files.parquet import Parquet, ParquetTable
 from leastwise.read.files.sheet import Grid, SheetTable
 from leastwise.read.files.source import Files
-from leastwise.read.files.table import File, Lines, Rows, Table
+from leastwise.read.files.table import File, Given, Rows, Table
 from leastwise.read.files.text import TextTable
 from leastwise.read.series import refuse_if_forked
 from leastwise.read.source import Reading
@@ -66,7 +66,7 @@ class _Typed(Table):
     def __init__(self, frame: pl.DataFrame) -> None:
         self.file = File(Path(), "the typed values", None)
         self.names = tuple(frame.columns)
-        self.grid = Grid(Rows(frame, Lines(source=self.file, first=1, noun="value")))
+        self.grid = Grid(Rows(frame, Given(source=self.file, first=1, height=frame.height)))
 
     def pieces(self, columns: int = 0) -> Iterator[Grid]:
         yield self.grid

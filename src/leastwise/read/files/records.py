@@ -53,7 +53,7 @@ class Dialect:
         lines = lines_of(data.decode("latin-1"))
         return sum(map(len, lines[: max(start for start, _ in self.records(lines))]))
 
-    def regular(self, data: bytes, layout: Layout) -> tuple[bytes, Integers]:
+    def regular(self, data: bytes, layout: Layout, blanks: bool) -> tuple[bytes, Integers]:
         """The records as Polars can be trusted to read them, and the line on which each began."""
         separated = self._separated(data) if self.cell else data
         if (offsets := self._offsets(separated, layout.width)) is not None:
@@ -64,8 +64,13 @@ class Dialect:
         for start, record in self.records([*lines, "\n"]):
             if "\n" in "".join(record):
                 self._check_quotes(lines, start)
+            if start == len(lines):
+                break
+            if not record and layout.width == 1 and not lines[start - 1].endswith("\r"):
+                record = [""]
             fits = len(record) in layout.widths
-            if not filled(record) and not (fits and lines[start].strip(self.separator + "\r\n")):
+            is_kept = fits and (blanks or lines[start].strip(self.separator + "\r\n"))
+            if not (filled(record) or is_kept):
                 continue
             if not fits:
                 raise Malformed(

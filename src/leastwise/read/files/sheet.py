@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -72,6 +72,8 @@ class SheetTable(Table):
         written = self._cells.select(pl.any_horizontal(pl.all().str.strip_chars() != ""))
         rows = np.flatnonzero(written.to_series().fill_null(False).to_numpy()[: self.stop])
         rows = rows[rows >= self.start]
+        if self.keeps_blanks and len(rows):
+            rows = np.arange(self.start, rows[-1] + 1)
         count = 1 + len(rows) * frame.width // _CELLS_A_PIECE
         for offsets in np.array_split(rows, count):
             origin = Lines(source=self.file, first=1, offsets=offsets, noun="row")
@@ -101,6 +103,7 @@ class SheetTable(Table):
                 sheet = sheets[0] if self.sheet is None else sheet
                 text = load(sheet, "string")
             values = load(sheet, "float")
+            text = _with_durations(book, sheet, text)
         except (fastexcel.FastExcelError, OSError) as error:
             reason = printable(str(error).splitlines()[0])
             raise DataError(f"{self.file} is damaged, or is not a workbook: {reason}.") from error
@@ -121,6 +124,28 @@ class SheetTable(Table):
             return sheets[int(name) - 1]
         offer = suggestion(name, sheets, "sheets")
         raise DataError(f"{self.file} has no sheet {quote(name)}. {offer}")
+
+
+def _with_durations(book: Any, sheet: str, text: pl.DataFrame) -> pl.DataFrame:
+    """Durations and times of day as days. The library spells them as dates from 1899 on."""
+    cells = pl.all().cast(pl.String)
+    early = text.select(cells.str.contains(r"^(18[0-9]|190)[0-9]-[0-9-]{5} ").fill_null(False))
+    if not (names := [column.name for column in early if column.any()]):
+        return text
+    spans = pl.DataFrame(book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="duration"))
+
+    @cache
+    def types(row: int) -> list[str]:
+        found = book.load_sheet(sheet, header_row=None, skip_rows=row, n_rows=1)
+        return [column.dtype for column in found.selected_columns]
+
+    for name in names:
+        days = spans[name].dt.total_milliseconds() / 864e5
+        if types(early[name].arg_max())[text.get_column_index(name)] != "duration":
+            # Excel has no date before day 1, and times that pass midnight run on from there.
+            days = days.set(~(early[name] & bool((days < 1).any())), None)
+        text = text.with_columns(days.cast(pl.String).fill_null(text[name]))
+    return text
 
 
 def _exact(text: pl.Series, values: pl.Series) -> pl.Series:

@@ -103,6 +103,7 @@ class Files(Source):
         total, start = sum(table.file.size for table in self.tables) or 1, 0
         for i, table in enumerate(self.tables):
             table.file.check()
+            table = table.with_blanks() if self._keeps_blanks(request) else table
             wanted = Selection(table, names, frozenset(request.kinds), plain)
             share, known = table.file.size / total, sizes[i] if sizes else []
             if request.remote and table.serial:
@@ -120,6 +121,9 @@ class Files(Source):
     @abstractmethod
     def _decoder(self, request: Request) -> tuple[Decode, frozenset[str]]:
         """What makes a batch of rows, and the columns that it would take as plain numbers."""
+
+    def _keeps_blanks(self, request: Request) -> bool:
+        return False
 
     def _measured(self, columns: int = 0) -> Sizes:
         refuse_if_forked()

@@ -77,6 +77,16 @@ class Lines(Origin):
         return self.source.among
 
 
+@dataclass(frozen=True, kw_only=True)
+class Given(Lines):
+    """Rows that were typed."""
+
+    height: int
+
+    def place(self, row: int) -> str:
+        return "the values given" if self.height == 1 else f"row {row + 1} of the values given"
+
+
 class Rows(NamedTuple):
     frame: pl.DataFrame
     origin: Lines
@@ -113,6 +123,8 @@ class Table(ABC):
     """The columns whose heading is not theirs alone, with that heading."""
     serial: bool = False
     """Whether the pieces can only be found in turn, and so carry their rows with them."""
+    keeps_blanks: bool = False
+    """Whether a row of empty cells counts, if some row with values comes after it."""
 
     @abstractmethod
     def pieces(self, columns: int = 0) -> Iterator[Piece]:
@@ -124,6 +136,11 @@ class Table(ABC):
 
     def cut_in_turn(self) -> None:
         self.serial = True
+
+    def with_blanks(self) -> "Table":
+        twin = object.__new__(type(self))  # `copy` would drop what is not pickled
+        vars(twin).update(vars(self), keeps_blanks=True)
+        return twin
 
 
 def matches(name: str, names: Iterable[str]) -> list[str]:

@@ -4,9 +4,11 @@ import codecs
 import gzip
 import re
 import zlib
+from collections import deque
 from collections.abc import Iterator, Sequence, Set
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, NoReturn, TypeAlias
 
@@ -105,6 +107,12 @@ class TextTable(Table):
                 line += occurrences(data[:cut], "\n")
                 data = data[cut:] + ahead
             yield Block(self, 1 - done / size, True, data + ahead + stream.read(), line)
+
+    @cached_property
+    def last_block(self) -> int:
+        """The first line of the last block that holds any value."""
+        last = deque(filter(Block.has_values, self.pieces()), maxlen=1)
+        return last[0]._first_line() if last else 0
 
     @contextmanager
     def opened(self) -> Iterator[tuple[Any, Any]]:
@@ -211,6 +219,10 @@ class Block(Piece):
 
     def read(self, names: Sequence[str], plain: Set[str] = frozenset()) -> Rows:
         data, notes = self._body()
+        if self.table.keeps_blanks:
+            end = self._end_of_values(data)
+            if end < len(data) and (self.is_last or self._first_line() >= self.table.last_block):
+                data = data[:end]
         return self._rows(data, names, plain)._replace(notes=notes)
 
     def measure(self) -> tuple[int, int]:
@@ -219,6 +231,13 @@ class Block(Piece):
 
     def follow(self, lines: int) -> None:
         self.line = self.table.first_line + lines
+
+    def has_values(self) -> bool:
+        return bool(self._end_of_values(self._body()[0]))
+
+    def _end_of_values(self, data: bytes) -> int:
+        written = len(data.rstrip(f"{self.table.dialect.separator} \r\n".encode()))
+        return written and data.find(b"\n", written) + 1
 
     def _rows(self, data: bytes, names: Sequence[str], plain: Set[str] = frozenset()) -> Rows:
         table, frame, offsets = self.table, None, None
@@ -243,7 +262,7 @@ class Block(Piece):
     def _regular(self, data: bytes) -> tuple[bytes, Any]:
         table = self.table
         try:
-            return table.dialect.regular(data, table.layout)
+            return table.dialect.regular(data, table.layout, table.keeps_blanks)
         except Malformed as damage:
             if not table.serial and b'"' in data:
                 raise Miscut from None
