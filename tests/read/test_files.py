@@ -671,6 +671,7 @@ def summarised(top=(), bottom=()):
     [
         *([label] for label in STATISTICS if label != "Range"),
         ["Total", "Count"],
+        ["Count", "Min", "Range", "Max"],
         ["Count", "Total", "Max"],
         ["Total", "Mean", "Std. Dev."],
     ],

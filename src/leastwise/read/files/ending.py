@@ -168,6 +168,9 @@ def _first_summary(
         agrees = found.agreement(i, tally) > 0.5
         if i in block and (agrees or any(found.agreement(j, tally) for j in sums)):
             return i
+        later = (found.agreement(j, tally) > 0.5 for j in found.named if j > i)
+        if agrees and block and i in found.named and any(later):
+            return i  # the rows between them are summaries too, such as quartiles
         if agrees and i == suspects[-1] and _may_be_total(found):
             return i
         if agrees and i in totals and tally.sums[0].max() > 1:
