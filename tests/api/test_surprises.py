@@ -71,3 +71,10 @@ def test_checks_that_do_not_apply_do_not_cost_the_fit(shops, command, tmp_path):
     shops.to_csv(tmp_path / "shops.csv", index=False)
     done = command("fit", tmp_path / "shops.csv", "sales ~ area | firm", "--diagnostics")
     assert (done.code, "ANOVA" in done.out, "absorbed" in done.err) == (0, True, True)
+
+
+def test_a_file_with_blank_rows_can_be_attached(shops, tmp_path):
+    lines = shops[["area", "sales"]].to_csv(index=False).splitlines()
+    (tmp_path / "a.csv").write_text("\n".join([*lines[:9], ",", *lines[9:]]))
+    fit = lw.fit(tmp_path / "a.csv", "sales")
+    assert fit.attach(tmp_path / "a.csv").rows().equals(fit.rows())

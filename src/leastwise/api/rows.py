@@ -137,13 +137,17 @@ class Sweep:
         """Work for a scan, which gives the job's result and the rows' fingerprint."""
         model, probe = self.model, self._probe
 
-        def on_piece(batch: Batch) -> tuple[Any, Floats] | None:
-            sample = select(model.spec, batch, trusting=not model.census.dropped)
+        def on_piece(
+            batch: Batch, trusting: bool = not model.census.dropped
+        ) -> tuple[Any, Floats] | None:
+            sample = select(model.spec, batch, trusting)
             if not sample.batch.size:
                 return None
             rows = Rows(model, sample)
             rss, probed = float(rows.scores @ rows.residuals), 0.0
             if not np.isfinite(rss):
+                if trusting:  # a file that is attached later keeps its blank rows, as gaps
+                    return on_piece(batch, False)
                 raise changed()
             if probe is not None:
                 values = to_host(dot(rows.block, model.solution.centre, probe))
