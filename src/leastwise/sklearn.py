@@ -1,6 +1,5 @@
 """A scikit-learn estimator over `leastwise.fit`."""
 
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -88,7 +87,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
             raise
         if fits[0].rows_dropped:  # the fit finds gaps at no cost, so only then is X searched
             assert_all_finite(X, input_name="X")
-        self._models = [replace(f._model, solution=minimum_norm(f._model.solution)) for f in fits]
+        self._models = [f._model.but(solution=minimum_norm(f._model.solution)) for f in fits]
         coefs = np.array([model.solution.coef for model in self._models])
         slopes = coefs[:, int(self.fit_intercept) :]
         intercepts = coefs[:, 0] if self.fit_intercept else np.zeros(len(fits))

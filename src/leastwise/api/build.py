@@ -56,8 +56,8 @@ def _build(
     trainer = Trainer(data, options)
     model = trainer.model(trainer.everything, vet if bound.from_dot else None)
     folds = cross_validated(trainer, options) if options.cv else ()
-    model = replace(
-        model, folds=folds, reading=options.reading, holdout=options.holdout, scale=options.scale
+    model = model.but(
+        folds=folds, reading=options.reading, holdout=options.holdout, scale=options.scale
     )
     if model.spec is not data.spec:
         data = replace(data, spec=model.spec)
@@ -78,7 +78,7 @@ def _build(
         # A cluster that was started for the fit ends with it, so later passes run on threads.
         is_local = isinstance(options.scheduler, str) and options.scheduler == "local"
         data = replace(data, scheduler=None if is_local else options.scheduler, client=None)
-    return replace(model, notes=notes), data, other
+    return model.but(notes=notes), data, other
 
 
 def _with_other_test(model: Model, data: Dataset, given: Any) -> tuple[Model, Dataset]:
@@ -166,8 +166,8 @@ def updated(model: Model, rows: Any, y: Any, weights: Any, frequency: Any) -> Mo
             )
     if model.smearing is not None:
         extra.append("The 'average' prediction needs the old rows, so the update drops it.")
-    fresh = replace(fresh, covariance=classical(fresh), reading=model.reading, scale=model.scale)
-    return replace(fresh, notes=(*notes_on(fresh), *source.notes, *extra))
+    fresh = fresh.but(covariance=classical(fresh), reading=model.reading, scale=model.scale)
+    return fresh.but(notes=(*notes_on(fresh), *source.notes, *extra))
 
 
 def _refuse_recased(old: Design, new: Design) -> None:

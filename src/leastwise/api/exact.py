@@ -35,7 +35,7 @@ def solve_exactly(
         attempt = solve(moments, problem)
         if slices == MOST_SLICES:
             return moments, attempt.solution
-        in_coef, in_variance = np.divide(attempt.errors, tolerances)
+        in_coef, in_variance = attempt.errors[0] / tolerances[0], attempt.errors[1] / tolerances[1]
         if in_variance > 1 or in_coef > (1 if small else _REFINING_GAIN):
             near = slices == 1 and max(in_coef, in_variance) < _TWO_SLICES_GAIN
             slices = 2 if near and not small else MOST_SLICES

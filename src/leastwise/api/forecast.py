@@ -68,7 +68,11 @@ class Forecast:
             return None
         names = list(spec.quantities)
         slots = [spec.plain[name] for name in names if name in spec.plain and not model.absorbed]
-        known = np.zeros((2, 0)) if self.kernel_ranges is None else self.kernel_ranges[:, slots]
+        known = (
+            np.zeros((2, 0)) if self.kernel_ranges is None else self.kernel_ranges.take(slots, 1)
+        )
+        if len(slots) == len(names):
+            return known
         return np.hstack([known, *map(range_of, self.usable.panels(names[len(slots) :]))])
 
 

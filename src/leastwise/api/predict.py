@@ -209,7 +209,7 @@ def warn_of_extrapolation(model: Model, names: list[str], ranges: Floats | None)
     spec = model.spec
     if ranges is None or model.census.ranges is None:
         return
-    trained = model.census.ranges[:, [spec.quantities[name] for name in names]]
+    trained = model.census.ranges.take([spec.quantities[name] for name in names], axis=1)
     below, above = ranges[0] < trained[0], ranges[1] > trained[1]
     outside = (below | above).nonzero()[0]
     if not len(outside):

@@ -44,7 +44,7 @@ def with_inference(model: Model, data: Dataset, se: str, lags: int | None) -> Mo
     elif kind != "classical":
         jobs["meat"] = lambda rows: _sandwich(rows, kind, direct)
     if not jobs:
-        return replace(model, covariance=covariance)
+        return model.but(covariance=covariance)
     dense = kind not in ("classical", "cluster") and not direct
     found = Sweep(model, dense or bool(model.absorbed), thorough=False).run(
         data, jobs, kind == "HAC"
@@ -60,7 +60,7 @@ def with_inference(model: Model, data: Dataset, se: str, lags: int | None) -> Mo
     if covariance:
         covariance.variances(model.solution.root())  # so that a negative one is refused now
     smearing = found["smear"] / model.census.n if base else None
-    return replace(model, covariance=covariance, smearing=smearing)
+    return model.but(covariance=covariance, smearing=smearing)
 
 
 def _one_copy(rows: Rows) -> Floats:

@@ -32,12 +32,12 @@ class Tallies:
         found = self.of(groups, slices)
         _require_rows(found.census)
         assert found.census.ranges is not None
-        sizes = abs(found.census.ranges).max(axis=0, initial=0)
-        if (odd := (sizes > _LARGEST) | ((sizes < _SMALLEST) & (sizes > 0))).any():
-            raise DataError(
-                f"Column {quote(self.data.spec.numeric[odd.argmax()])} has values of about "
-                f"{sizes[odd.argmax()]:.0e}, whose squares float64 cannot hold. Change its units."
-            )
+        for name, *ends in zip(self.data.spec.numeric, *found.census.ranges.tolist(), strict=True):
+            if (size := max(map(abs, ends))) and not _SMALLEST <= size <= _LARGEST:
+                raise DataError(
+                    f"Column {quote(name)} has values of about {size:.0e}, whose squares float64 "
+                    "cannot hold. Change its units."
+                )
         return found
 
     def _scan(self, slices: int) -> dict[int, Tally]:

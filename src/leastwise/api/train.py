@@ -86,7 +86,7 @@ def descended(model: Model, settings: GradientDescent | None) -> Model:
         return model
     assert model.moments
     solution, descent = descend(model.moments, model.solution, settings)
-    return replace(model, solution=solution, descent=descent)
+    return model.but(solution=solution, descent=descent)
 
 
 def _samples(data: Dataset, tally: Tally, work: Callable[[Sample], Any], dense: bool) -> Any:

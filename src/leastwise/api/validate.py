@@ -30,7 +30,7 @@ def with_test(model: Model, data: Dataset, other: Dataset | None) -> Model:
     if other:
         train, _ = data.training().scan(lambda batch: _score(model, batch))
         # Clusters and times shape the errors of the fit, and a separate test set needs neither.
-        tested = replace(model, design=replace(model.design, spec=other.spec))
+        tested = model.but(design=replace(model.design, spec=other.spec))
         test, moments = other.scan(lambda batch: _score(tested, batch, True)) or (Score(), None)
     else:
         found = data.scan_groups(lambda group, batch: _score(model, batch, group == TEST))
@@ -42,7 +42,7 @@ def with_test(model: Model, data: Dataset, other: Dataset | None) -> Model:
         vectors = residual_vectors(descent.weights, model.solution.columns, moments.centre)
         errors = moments.squares(vectors, moments.centre) / moments.weight
         descent = replace(descent, test_mse=errors)
-    return replace(model, train=train, test=test, descent=descent)
+    return model.but(train=train, test=test, descent=descent)
 
 
 def cross_validated(trainer: Trainer, options: Options) -> tuple[Score, ...]:
@@ -64,9 +64,7 @@ def cross_validated(trainer: Trainer, options: Options) -> tuple[Score, ...]:
 def _lean(model: Model, scale: str) -> Model:
     """Only what prediction needs, since there may be many folds."""
     solution = replace(model.solution, whitening=None)
-    return replace(
-        model, solution=solution, moments=None, descent=None, penalised=None, scale=scale
-    )
+    return model.but(solution=solution, moments=None, descent=None, penalised=None, scale=scale)
 
 
 def _scores(data: Dataset, models: Mapping[int, Model]) -> list[Score]:

@@ -112,12 +112,12 @@ def bind(source: Source, formula: str, roles: Roles) -> Bound:
 
 
 def _sides(formula: str, source: Source) -> tuple[Node, Node]:
-    from leastwise.design.grammar import parse
+    if formula in source.names:
+        return name(formula), Node("dot")
+    if not any(sign in formula for sign in "~(`"):
+        return name(source.match(formula.strip())), Node("dot")
+    from leastwise.design.grammar import parse  # a bare name does not wait for the parser
 
-    if formula in source.names or not any(sign in formula for sign in "~(`"):
-        return name(source.match(formula if formula in source.names else formula.strip())), Node(
-            "dot"
-        )
     try:
         tree = _resolved(parse(formula), source)
     except FormulaError:

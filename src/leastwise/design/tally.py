@@ -139,8 +139,9 @@ def _census(spec: Spec, sample: Sample, moments: Moments | None) -> Census:
         return Census(0, 0.0, 0.0, sample.excluded, sample.dropped, sample.missing)
     if sample.precision is not None:
         log_weights = _sum_of_logs(sample.precision, sample.frequency)
-    known = moments.ranges[:, spec.plain_slots] if moments else np.zeros((2, 0))
-    ranges = np.hstack([known, *map(range_of, batch.panels(spec.numeric[known.shape[1] :]))])
+    known = moments.ranges.take(spec.plain_slots, axis=1) if moments else np.zeros((2, 0))
+    others = spec.numeric[known.shape[1] :]
+    ranges = np.hstack([known, *map(range_of, batch.panels(others))]) if others else known
     return Census(
         batch.size,
         float(sample.n),

@@ -53,6 +53,13 @@ class Model:
     """Whether errors and predictions are in the target's own units, or on the model's scale."""
     notes: tuple[str, ...] = ()
 
+    def but(self, **changes: Any) -> "Model":
+        """`dataclasses.replace`, which on this many fields is a large part of a small fit."""
+        changed = object.__new__(Model)
+        vars(changed).update(vars(self), **changes)
+        vars(changed).pop("statistics", None)
+        return changed
+
     @property
     def spec(self) -> Spec:
         return self.design.spec

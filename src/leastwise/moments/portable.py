@@ -64,7 +64,7 @@ def centred_tiles(
 
 def widen(ranges: Floats, values: Array) -> None:
     if on_host(values):
-        least, most = values.min(axis=1), values.max(axis=1)
+        least, most = np.minimum.reduce(values, 1), np.maximum.reduce(values, 1)
     else:
         xp = namespace(values)
         least, most = to_host(xp.min(values, axis=1)), to_host(xp.max(values, axis=1))

@@ -54,9 +54,13 @@ def open_like(
     data: Any, reading: Reading, beside: Mapping[str, Any] | None, names: Sequence[str]
 ) -> Source:
     """New rows for a model. How its training file was spelled is no concern of a frame."""
+    if type(data) is np.ndarray:
+        return open_table(data, reading.na, beside, names)
+    if not _is_files(data):
+        return open_source(data, Reading(reading.na), beside, names)
     # The sheet was one file's, and the spelling of numbers and dates is saved with each column.
     own = Reading(reading.na, header=reading.header, fold_case=reading.fold_case)
-    return open_source(data, own if _is_files(data) else Reading(reading.na), beside, names)
+    return open_source(data, own, beside, names)
 
 
 def open_table(
@@ -81,7 +85,8 @@ def open_table(
         if name in own:
             raise DataError(f"X already has a column {quote(name)}. Leave it out of X.")
         getters[name] = partial(_as_vector, column, name)
-    _check_alignment({**(data if isinstance(data, Mapping) else {"X": data}), **(beside or {})})
+    if type(data) is not np.ndarray or len(beside or ()) > 1:
+        _check_alignment({**(data if isinstance(data, Mapping) else {"X": data}), **(beside or {})})
     on_device = matrix is not None and not on_host(matrix.values)
     return Table((*own, *(beside or ())), [], getters, matrix, size, na, on_device=on_device)
 

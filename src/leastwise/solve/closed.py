@@ -36,7 +36,7 @@ class Attempt:
 def solve(moments: Moments, problem: Problem) -> Attempt:
     if not problem.intercept:
         moments = moments.about(np.zeros(len(moments.centre)))
-    used = np.append(problem.columns, TARGET)
+    used = np.concatenate((problem.columns, (TARGET,)))
     noise = np.sqrt(moments.noise[used])
     rounding = _ROUNDING_MARGIN * problem.rounding[used]
 
@@ -47,10 +47,10 @@ def solve(moments: Moments, problem: Problem) -> Attempt:
         return floors
 
     with moments.numbers() as sums:
-        gram = sums[used[:, None], used]
+        gram = sums.take(used, axis=0).take(used, axis=1)
         factor = factorise(gram, floor)
         kept = factor.kept[:-1].nonzero()[0]
-        basis = factor.residuals[:, kept]
+        basis = factor.residuals.take(kept, axis=1)
         overlaps = matmul(gram[-1:], basis)[0].astype(float)
         # The row of zeros lies far from the centre, so its value needs the sums' full precision.
         origin = -moments.centre[used]

@@ -68,10 +68,11 @@ class Solution:
     def root(self) -> Floats:
         """Each coefficient as a combination of those on z."""
         assert self.whitening
-        root = self.whitening.rows[self.columns]
+        root = self.whitening.rows.take(self.columns, axis=0)
         if self.intercept:
             root[0] = self.whitening.intercept
-        root[np.isnan(self.coef)] = np.nan
+        if len(self.nulls):
+            root[np.isnan(self.coef)] = np.nan
         return root
 
 
