@@ -40,7 +40,11 @@ def _client(scheduler: Any) -> Iterator[Any]:
         if scheduler == "local":
             # Errors reach the user as exceptions, so the workers need not log them too.
             quiet = {"dashboard_address": None, "silence_logs": logging.CRITICAL}
-            client = distributed.Client(host="127.0.0.1", set_as_default=False, **quiet)
+            private = {
+                "host": "127.0.0.1",
+                "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+            }
+            client = distributed.Client(set_as_default=False, **quiet, **private)
         else:
             client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, TypeError, ValueError) as error:
