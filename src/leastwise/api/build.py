@@ -8,7 +8,7 @@ from typing import Any
 from leastwise.api.dataset import Dataset
 from leastwise.api.exact import MOST_SLICES
 from leastwise.api.notes import notes_on, on_counters, refuse_heavy_loss
-from leastwise.api.options import Options, column_roles
+from leastwise.api.options import Options, column_for, column_roles
 from leastwise.api.penalise import penalised
 from leastwise.api.robust import classical, with_inference
 from leastwise.api.tallies import Tallies
@@ -88,8 +88,8 @@ def _with_other_test(model: Model, data: Dataset, given: Any) -> tuple[Model, Da
     # Weights that were given as values were for the training rows alone.
     spec = replace(
         spec,
-        weights=None if spec.weights == "(weights)" else spec.weights,
-        frequency=None if spec.frequency == "(frequency)" else spec.frequency,
+        weights=None if spec.weights == column_for("weights") else spec.weights,
+        frequency=None if spec.frequency == column_for("frequency") else spec.frequency,
     )
 
     def job() -> tuple[Model, Dataset]:
@@ -131,7 +131,7 @@ def updated(model: Model, rows: Any, y: Any, weights: Any, frequency: Any) -> Mo
     spec, beside = replace(model.spec, time=None), {}
     for role, values in (("weights", weights), ("frequency", frequency)):
         if values is not None:  # if the old rows had none, each had 1
-            column = getattr(spec, role) or f"({role})"
+            column = getattr(spec, role) or column_for(role)
             changes: dict[str, Any] = {
                 role: column,
                 "kinds": {**spec.kinds, column: Kind("number")},

@@ -149,6 +149,11 @@ def _is_several(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str)
 
 
+def column_for(role: str) -> str:
+    """The name of the column that holds an option that was given as values."""
+    return f"({role})"
+
+
 def column_roles(
     weights: Any = None, frequency: Any = None, cluster: Any = None, time: Any = None
 ) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -158,8 +163,8 @@ def column_roles(
     def named(role: str, value: Any) -> str | None:
         if value is None or isinstance(value, str):
             return value
-        beside[f"({role})"] = value
-        return f"({role})"
+        beside[column_for(role)] = value
+        return column_for(role)
 
     is_list = isinstance(cluster, list | tuple) and len(cluster) <= 3
     clusters = () if cluster is None else cluster if is_list else (cluster,)

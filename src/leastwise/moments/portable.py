@@ -3,7 +3,6 @@
 Each takes a block and its centre, and looks only at the constant and the panels.
 """
 
-from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -49,17 +48,15 @@ def runs(block: Block) -> list[slice]:
     return [slice(a, b) for a, b in pairwise(starts) if a < b]
 
 
-def centred_tiles(
-    block: Block, centre: Floats, ranges: Floats | None = None
-) -> Iterator[tuple[slice, Array]]:
-    """Each run of rows less the centre. `ranges`, if given, takes each column's least and most."""
-    shift = beside(centre[: block.dense_width, None], like(block))
-    for rows in runs(block):
-        values = tile(block, rows)
-        if ranges is not None:
-            widen(ranges, values)
-        values -= shift
-        yield rows, values
+def centred_tile(
+    block: Block, centre: Floats, ranges: Floats | None, rows: slice = slice(None)
+) -> Array:
+    """A tile less the centre. `ranges`, if given, takes each column's least and most."""
+    values = tile(block, rows)
+    if ranges is not None:
+        widen(ranges, values)
+    values -= beside(centre[: len(values), None], values)
+    return values
 
 
 def widen(ranges: Floats, values: Array) -> None:
@@ -74,7 +71,8 @@ def widen(ranges: Floats, values: Array) -> None:
 
 def gram(block: Block, centre: Floats, weights: Floats | None, ranges: Floats | None) -> Floats:
     total = np.zeros((block.dense_width,) * 2)
-    for rows, values in centred_tiles(block, centre, ranges):
+    for rows in runs(block):
+        values = centred_tile(block, centre, ranges, rows)
         if weights is not None:
             values *= beside(np.sqrt(weights[rows]), values)
         total += _products(values)
@@ -94,9 +92,8 @@ def dot(block: Block, centre: Floats, vector: Floats, ranges: Floats | None) -> 
     model = like(block)
     factors = beside(vector[: block.dense_width, None], model)
     # Not BLAS: adding the columns in order gives the compiled kernel's result, to the last bit.
-    pieces = [(values * factors).sum(0) for _, values in centred_tiles(block, centre, ranges)] or [
-        beside(np.zeros(0), model)
-    ]
+    tiles = (centred_tile(block, centre, ranges, rows) for rows in runs(block))
+    pieces = [(values * factors).sum(0) for values in tiles] or [beside(np.zeros(0), model)]
     return pieces[0] if len(pieces) == 1 else namespace(model).concat(pieces)
 
 
@@ -106,11 +103,9 @@ def level_sums(
     model = like(block)
     # Runs as long as the table of sums, or else making that table would be most of the work.
     most = max(4 * count, 16384) if on_host(model) else max(_DEVICE_CELLS // block.dense_width, 1)
-    shift = beside(centre[: block.dense_width, None], model)
     sums = np.zeros((count, block.dense_width))
     for rows in even_slices(block.size, most):
-        values = tile(block, rows)
-        values -= shift
+        values = centred_tile(block, centre, None, rows)
         if weights is not None:
             values *= beside(weights[rows], model)
         sums += binned(codes[rows], count, values).T

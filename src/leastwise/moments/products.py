@@ -86,11 +86,7 @@ def transformed(block: Block, centre: Floats, matrix: Floats) -> Array:
 
 def densified(block: Block, centre: Floats) -> Array:
     """Every column written out and centred, the constant first: a row of the result a column."""
-    if compiled := compiled_for(block):
-        values = compiled.centred_tile(block, centre, None)
-    else:
-        values = portable.tile(block)
-        values -= beside(centre[: len(values), None], values)
+    values = (compiled_for(block) or portable).centred_tile(block, centre, None)
     if not block.strips:
         return values
     dummies = np.zeros((block.width - len(values), block.size))

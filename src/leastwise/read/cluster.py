@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from leastwise.errors import LeastwiseError, OptionError, quote
+from leastwise.read.scan import fold, merge
 from leastwise.read.source import Part
 
 try:
@@ -56,13 +57,7 @@ def _client(scheduler: Any) -> Iterator[Any]:
         yield client
 
 
-def scan_on_dask(
-    parts: Iterable[Part],
-    run: Callable[..., Any],
-    fold: Callable[..., Any],
-    merge: Callable[[Any, Any], Any],
-    client: Any,
-) -> Any:
+def scan_on_dask(parts: Iterable[Part], run: Callable[..., Any], client: Any) -> Any:
     """Run each part as a task, and merge in the same tree as on threads."""
     # Wrapped, the work and each part's description are opaque to Dask and are pickled once.
     shared = dask.delayed(run, traverse=False, pure=False)

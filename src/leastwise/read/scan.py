@@ -48,7 +48,7 @@ def scan(source: Source, request: Request, work: Callable[[Batch], Any], client:
     run = partial(_run, work)
     try:
         parts = source.parts(replace(request, remote=client is not None))
-        result, audit = scan_on_dask(parts, run, fold, merge, client) or (None, None)
+        result, audit = scan_on_dask(parts, run, client) or (None, None)
     except Reconsider as signal:
         source.recover(request, signal)
         raise
@@ -65,7 +65,7 @@ def stream(
         if source.needs_dask:
             from leastwise.read.cluster import scan_on_dask
 
-            return part.share, scan_on_dask([part], partial(_run, work), fold, merge, None)
+            return part.share, scan_on_dask([part], partial(_run, work), None)
         return part.share, _run(work, part.load)
 
     audit = None

@@ -14,7 +14,7 @@ import numpy as np
 from leastwise.arrays import Floats, Integers
 from leastwise.errors import OptionError
 from leastwise.moments.moments import Moments
-from leastwise.solve.solution import TARGET, Solution, residual_vectors
+from leastwise.solve.solution import TARGET, Solution, has_intercept, residual_vectors
 
 KEPT_EPOCHS = 100_000
 MOST_EPOCHS = 10**12
@@ -170,7 +170,7 @@ def _accelerated(
     moments: Moments, columns: Integers, start: Floats, settings: GradientDescent
 ) -> tuple[Integers, Floats]:
     """Nesterov's method on standardised columns, tuned by their least and greatest curvature."""
-    intercept = columns[0] == 0
+    intercept = has_intercept(columns)
     centre = moments.means * intercept
     centre[0] = 0
     gram = moments.about(centre).gram

@@ -15,7 +15,7 @@ from leastwise.arrays import Floats, Integers
 from leastwise.errors import OptionError
 from leastwise.moments.moments import Moments
 from leastwise.solve.lasso import lasso_exactly, lasso_path, later_twins
-from leastwise.solve.solution import TARGET, Solution, residual_vectors
+from leastwise.solve.solution import TARGET, Solution, has_intercept, residual_vectors
 
 PATH_LENGTH = 100
 
@@ -111,7 +111,7 @@ class Scaled:
 
     def __init__(self, root: Root, columns: Integers, l1_ratio: float) -> None:
         self.root, self.columns, self.l1_ratio = root, columns, l1_ratio
-        self.intercept = len(columns) > 0 and not columns[0]
+        self.intercept = has_intercept(columns)
         slopes = columns[int(self.intercept) :]
         if not len(slopes):
             raise OptionError("A penalty needs at least one predictor to shrink.")

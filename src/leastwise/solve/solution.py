@@ -10,6 +10,11 @@ TARGET = 1
 """The target's column in a block, right after the constant."""
 
 
+def has_intercept(columns: Integers) -> bool:
+    """Whether the first coefficient is that of the constant."""
+    return len(columns) > 0 and not columns[0]
+
+
 @dataclass(frozen=True, eq=False)
 class Problem:
     """Which columns of the moments to regress the target on."""
@@ -24,7 +29,7 @@ class Problem:
 
     @property
     def intercept(self) -> bool:
-        return len(self.columns) > 0 and not self.columns[0]
+        return has_intercept(self.columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +68,7 @@ class Solution:
 
     @property
     def intercept(self) -> bool:
-        return len(self.columns) > 0 and not self.columns[0]
+        return has_intercept(self.columns)
 
     def root(self) -> Floats:
         """Each coefficient as a combination of those on z."""
