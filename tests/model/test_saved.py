@@ -56,11 +56,24 @@ def test_predictions_do_not_depend_on_the_kernels(monkeypatch):
 @pytest.mark.parametrize("name", MODELS)
 @pytest.mark.parametrize("version", range(1, saved.FORMAT + 1))
 def test_every_format_still_opens_whole(version, name):
-    loaded, fresh = lw.load(FIXTURES / f"format-{version}-{name}.json"), fitted(name)
-    rows = support.shops()
+    """Against what the release that wrote the file gave for it."""
+    loaded = lw.load(FIXTURES / f"format-{version}-{name}.json")
+    then = json.loads((FIXTURES / f"format-{version}-results.json").read_text())[name]
+    assert_alike(loaded.to_dict(), then["summary"])
+    assert_alike(loaded.intervals(support.shops()[:8]).rows(), then["intervals"])
+    fresh = fitted(name)
     assert loaded.to_dict().keys() == fresh.to_dict().keys()
-    assert support.digits(loaded.se, fresh.se) >= 9
-    assert support.digits(loaded.intervals(rows).to_numpy(), fresh.intervals(rows).to_numpy()) >= 9
+    assert support.digits(loaded.coef, fresh.coef) >= 9
+
+
+def assert_alike(now, then):
+    if isinstance(then, dict):
+        assert_alike([now[key] for key in then], list(then.values()))
+    elif isinstance(then, list):
+        for pair in zip(now, then, strict=True):
+            assert_alike(*pair)
+    else:
+        assert now == (pytest.approx(then, rel=1e-10, abs=0) if type(then) is float else then)
 
 
 def test_a_change_to_the_records_needs_a_new_format(tmp_path):

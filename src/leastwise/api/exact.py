@@ -17,7 +17,7 @@ _SMALL_CELLS = 20_000
 """Up to this size more precision costs little, so more digits are asked for."""
 _TOLERANCES, _SMALL_TOLERANCES = (4e-12, 5e-12), (1e-13, 1e-12)
 """For the expected errors in coefficients and in variances."""
-_REFINING_GAIN, _TWO_SLICES_GAIN = 40, 1e5
+_REFINING_GAIN, _SLICE_GAIN = 40, 1e5
 _MOST_DOUBTS = 12
 
 Blocks = Callable[[Callable[[Block, Floats | None], Floats]], Floats]
@@ -37,8 +37,9 @@ def solve_exactly(
             return moments, attempt.solution
         in_coef, in_variance = attempt.errors[0] / tolerances[0], attempt.errors[1] / tolerances[1]
         if in_variance > 1 or in_coef > (1 if small else _REFINING_GAIN):
-            near = slices == 1 and max(in_coef, in_variance) < _TWO_SLICES_GAIN
-            slices = 2 if near and not small else MOST_SLICES
+            short = max(in_coef, in_variance)
+            enough = (more for more in (2, 3) if short < _SLICE_GAIN ** (more - 1))
+            slices = next(enough, MOST_SLICES) if slices == 1 and not small else MOST_SLICES
         elif len(attempt.doubts) and (small or not _dependent(attempt, blocks)):
             slices = MOST_SLICES
         elif in_coef > 1:

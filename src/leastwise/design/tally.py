@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from leastwise.arrays import EPSILON, Array, Floats, namespace, to_host
+from leastwise.arrays import EPSILON, Array, Floats, Mask, namespace, to_host
 from leastwise.design.encode import Encoder, twofold
 from leastwise.design.layout import MOST_COLUMNS, Design
-from leastwise.design.select import Sample, select
+from leastwise.design.select import Sample, incomplete, select
 from leastwise.design.spec import Spec
 from leastwise.design.syntax import Node, columns_in
 from leastwise.design.terms import MOST_TERMS
-from leastwise.moments.moments import Moments
+from leastwise.moments.moments import Moments, widest
 from leastwise.read.batch import Batch
 from leastwise.read.scan import merge
 
@@ -37,8 +37,7 @@ class Census:
     def __add__(self, other: "Census") -> "Census":
         ranges = self.ranges if other.ranges is None else other.ranges
         if self.ranges is not None and other.ranges is not None:
-            both = np.array([self.ranges, other.ranges])
-            ranges = np.array([both[:, 0].min(axis=0), both[:, 1].max(axis=0)])
+            ranges = widest(self.ranges, other.ranges)
         roundings = [r for r in (self.rounding, other.rounding) if r is not None]
         return Census(
             self.rows + other.rows,
@@ -113,7 +112,7 @@ def tally(spec: Spec, batch: Batch, slices: int = 1, earlier: Tally | None = Non
     `earlier` is the result of a pass with fewer slices. One centre for all the batches, which it
     provides, spares re-centring them in wide numbers.
     """
-    centre = earlier.moments.centre if earlier and earlier.moments else None
+    centre = _shared_centre(earlier.moments) if earlier and earlier.moments else None
     hopeful = slices == 1 or bool(slices and earlier and not earlier.census.dropped)
     # Most data has no gaps, and a gap shows in the sums. So look for gaps only when they show.
     for trusting in (True, False) if hopeful else (False,):
@@ -125,33 +124,46 @@ def tally(spec: Spec, batch: Batch, slices: int = 1, earlier: Tally | None = Non
         design.refuse_beyond(MOST_COLUMNS if slices else MOST_TERMS)
         if not slices:
             return Tally(_census(spec, sample, None), design)
-        moments = Moments.of(encoder.block(design, codes), sample.weights, slices, centre)
-        if np.isfinite(moments.noise.sum()):
-            census = _census(spec, sample, moments)
-            if census.ranges is None or np.isfinite(census.ranges).all():
-                return Tally(census, design, moments)
+        gaps = np.zeros(sample.batch.size, bool) if trusting else None
+        moments = Moments.of(encoder.block(design, codes), sample.weights, slices, centre, gaps)
+        if not 0 < moments.noise.sum() < np.inf:
+            continue
+        used = None
+        if gaps is not None and np.count_nonzero(gaps):
+            lacking, sample.missing = incomplete(sample.batch.keep(gaps), spec.required)
+            if lacking is None or not lacking.all():  # as from the log of a negative number
+                continue
+            used, sample.dropped = ~gaps, len(lacking)
+        census = _census(spec, sample, moments, used)
+        if census.ranges is None or np.isfinite(census.ranges).all():
+            return Tally(census, design, moments)
     raise encoder.first_fault()
 
 
-def _census(spec: Spec, sample: Sample, moments: Moments | None) -> Census:
-    batch, log_weights = sample.batch, 0.0
+def _shared_centre(moments: Moments) -> Floats:
+    """Zero wherever that costs no digit, since taking zero away leaves no rounding to carry."""
+    return np.where(np.abs(moments.centre) > 4 * moments.spreads, moments.centre, 0.0)
+
+
+def _census(
+    spec: Spec, sample: Sample, moments: Moments | None, used: Mask | None = None
+) -> Census:
+    """`used` marks the rows that the moments are of, if they are not all the sample's."""
+    batch, losses = sample.batch, (sample.excluded, sample.dropped, sample.missing)
     if not batch.size:
-        return Census(0, 0.0, 0.0, sample.excluded, sample.dropped, sample.missing)
-    if sample.precision is not None:
-        log_weights = _sum_of_logs(sample.precision, sample.frequency)
-    known = moments.ranges.take(spec.plain_slots, axis=1) if moments else np.zeros((2, 0))
-    others = spec.numeric[known.shape[1] :]
-    ranges = np.hstack([known, *map(range_of, batch.panels(others))]) if others else known
-    return Census(
-        batch.size,
-        float(sample.n),
-        log_weights,
-        sample.excluded,
-        sample.dropped,
-        sample.missing,
-        ranges,
-        _rounding(batch, spec),
-    )
+        return Census(0, 0.0, 0.0, *losses)
+
+    def kept(values: Array) -> Array:
+        return values if used is None or values is None else values[used]
+
+    rows = batch.size if used is None else batch.size - sample.dropped
+    precision, frequency = kept(sample.precision), kept(sample.frequency)
+    n = float(rows if frequency is None else frequency.sum())
+    log_weights = 0.0 if precision is None else _sum_of_logs(precision, frequency)
+    ranges = moments.ranges.take(spec.plain_slots, axis=1) if moments else np.zeros((2, 0))
+    if others := spec.numeric[ranges.shape[1] :]:
+        ranges = np.hstack([ranges, *(range_of(kept(panel)) for panel in batch.panels(others))])
+    return Census(rows, n, log_weights, *losses, ranges, _rounding(batch, spec, used))
 
 
 def _sum_of_logs(weights: Floats, frequency: Floats | None) -> float:
@@ -170,21 +182,21 @@ def range_of(panel: Array) -> Floats:
     return np.reshape(ends, (2, -1))
 
 
-def _rounding(batch: Batch, spec: Spec) -> Floats | None:
-    panels = batch.panels(spec.numeric)
-    if not batch.from_text and all(panel.dtype.itemsize == 8 for panel in panels):
+def _rounding(batch: Batch, spec: Spec, used: Mask | None) -> Floats | None:
+    panels, from_text = batch.panels(spec.numeric), batch.from_text
+    if not from_text and all(panel.dtype.itemsize == 8 for panel in panels):
         return None
-    return np.array([u for panel in panels for u in _panel_rounding(panel, batch.from_text)])
+    return np.array([u for panel in panels for u in _panel_rounding(panel, from_text, used)])
 
 
-def _panel_rounding(panel: Array, from_text: bool) -> Iterator[float]:
+def _panel_rounding(panel: Array, from_text: bool, used: Mask | None) -> Iterator[float]:
     """Whole numbers are exact, as long as their type can hold their neighbours too."""
     xp, panel = namespace(panel), panel[:, None] if panel.ndim == 1 else panel
     own = _ROUNDING.get(str(panel.dtype).removeprefix("torch."), EPSILON)
     coarse = (_TEXT_ROUNDING if from_text else own) if "float" in str(panel.dtype) else EPSILON
-    for j, first in enumerate(panel[0].tolist()):
+    for j, first in enumerate(panel[0 if used is None else used.argmax()].tolist()):
         is_whole = coarse > EPSILON and first.is_integer()
         if is_whole:
-            column = panel[:, j]
+            column = panel[:, j] if used is None else panel[used, j]
             is_whole = xp.all(xp.floor(column) == column) and xp.max(xp.abs(column)) * own < 1
         yield EPSILON if is_whole else coarse

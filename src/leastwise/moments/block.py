@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from leastwise.arrays import Array, Integers
 
 
@@ -39,6 +41,13 @@ class Block:
     @property
     def width(self) -> int:
         return self.dense_width + sum(strip.width for strip in self.strips)
+
+    def errors(self) -> list[Array] | None:
+        """The rounding error of every panel, if that of any is known."""
+        if all(low is None for low in self.lows):
+            return None
+        pairs = zip(self.lows, self.panels, strict=True)
+        return [np.broadcast_to(0.0, tuple(p.shape)) if low is None else low for low, p in pairs]
 
     def placed_strips(self) -> Iterator[tuple[Strip, slice]]:
         """Each strip, with its columns in the block."""

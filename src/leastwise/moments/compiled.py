@@ -1,285 +1,325 @@
-"""The dense kernels of `portable`, compiled by Numba. Importing this module is slow.
+"""The dense kernels of `portable`, compiled by Numba. Importing this module is slow."""
 
-A column reaches a kernel as an address, a stride and a type. So one compilation serves every
-memory layout, and a frame's separate columns are read where they lie.
-"""
+from functools import lru_cache
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
-
-import numba
 import numpy as np
-from llvmlite import ir
-from numba.core.cgutils import get_or_insert_function
-from numba.extending import intrinsic
 
-from leastwise.arrays import Floats, Integers
+from leastwise.arrays import Array, Floats, Integers, Mask
 from leastwise.moments.block import Block
+from leastwise.moments.simd import (
+    differs,
+    fill,
+    float64_at,
+    greater,
+    inline,
+    jit,
+    lesser,
+    load,
+    multiply_add,
+    spread,
+    store,
+)
+from leastwise.moments.tiles import (
+    LEAST,
+    MOST,
+    ROWS,
+    as_floats,
+    centre_and_ranges,
+    copy_column,
+    fetch_ahead,
+    gather,
+    locate,
+    new_tile,
+    widen,
+)
 
-F = TypeVar("F", bound=Callable[..., Any])
-
-_TILE = 128
-_TYPES = {np.dtype(np.float64): 0, np.dtype(np.float32): 1, np.dtype(np.int64): 2}
-_NO_WEIGHTS = np.zeros(0)
-_NO_RANGES = np.zeros((2, 0))
-
-
-def jit(*fastmath: str) -> Callable[[F], F]:
-    def compiled(function: F) -> F:
-        options = {"nogil": True, "fastmath": set(fastmath), "error_model": "numpy"}
-        try:
-            return cast("F", numba.njit(cache=True, **options)(function))
-        except RuntimeError:  # no folder is writable
-            return cast("F", numba.njit(**options)(function))
-
-    return compiled
+_RUN = 64 * ROWS
+"""Rows are summed in tiles, tiles in runs, and then runs, so that rounding errors stay small."""
+_NARROW = 9
+"""Up to this width, whole groups of four columns would waste too much arithmetic."""
+_OPEN_ENDS = np.array([[np.inf] * 4 + [-np.inf] * 4])
+_NONE, _NO_GAPS = np.zeros(0), np.zeros(0, bool)
 
 
-def gram(block: Block, centre: Floats, weights: Floats | None, ranges: Floats | None) -> Floats:
-    columns, _alive = _locate(block)
-    return _gram(columns, block.size, _plain(centre), _plain(weights), _or_none(ranges))
+def gram(
+    block: Block,
+    centre: Floats,
+    weights: Floats | None,
+    ranges: Floats | None,
+    gaps: Mask | None = None,
+) -> Floats:
+    """Given `gaps`, it leaves out the rows that hold a NaN, and marks them there."""
+    width, (columns, _alive) = block.dense_width, locate(block.panels)
+    roots = _NONE if weights is None else np.sqrt(weights)
+    if width <= _NARROW:
+        ends, lanes = _open_ends(width), np.zeros((2, width, 4 * width))
+        if _narrow_gram(columns, block.size, _plain(centre), roots, ends, *lanes):
+            _close_ends(ends, ranges)
+            return lanes[1].reshape(width, width, 4).sum(axis=2)  # type: ignore[no-any-return]
+    marks, out = centre_and_ranges(centre, width), np.zeros((width, width))
+    plan = _plan(len(columns) // 4)
+    _gram(columns, block.size, roots, *plan, marks, _NO_GAPS if gaps is None else gaps, out)
+    if ranges is not None:
+        ranges[:] = marks[1:, :width]
+    return out
 
 
 def dot(block: Block, centre: Floats, vector: Floats, ranges: Floats | None) -> Floats:
-    columns, _alive = _locate(block)
-    out = np.empty(block.size)
-    _dot(columns, _plain(centre), _plain(vector), _or_none(ranges), out)
+    (columns, _alive), ends = locate(block.panels), _open_ends(block.dense_width)
+    out = np.empty((1, block.size))
+    _write_columns(columns, _plain(centre), _plain(vector), ends, out)
+    _close_ends(ends, ranges)
+    return out.reshape(-1)
+
+
+def centred_tile(block: Block, centre: Floats) -> Floats:
+    (columns, _alive), out = locate(block.panels), np.empty((block.dense_width, block.size))
+    _write_columns(columns, _plain(centre), _NONE, _open_ends(block.dense_width), out)
     return out
 
 
 def level_sums(
     block: Block, centre: Floats, weights: Floats | None, codes: Integers, count: int
 ) -> Floats:
-    columns, _alive = _locate(block)
-    sums = np.zeros((count, len(columns) + 1))
-    _level_sums(
-        columns, _plain(centre), _plain(weights), np.require(codes, np.int64, ["C", "W"]), sums
-    )
-    return sums
+    width, (columns, _alive) = block.dense_width, locate(block.panels)
+    run = 2 * ROWS * (1 + 4 * count // ROWS)
+    sums = np.zeros((count, len(columns)))
+    recent = sums if run >= len(codes) else np.zeros_like(sums)
+    weights = _NONE if weights is None else _plain(weights)
+    codes = _plain(codes.astype(np.int64, copy=False))
+    _level_sums(columns, centre_and_ranges(centre, width), weights, codes, run, recent, sums)
+    return sums[:, :width]
 
 
-def centred_tile(block: Block, centre: Floats, ranges: Floats | None) -> Floats:
-    columns, _alive = _locate(block)
-    out = np.empty((len(columns) + 1, block.size))
-    _fill(columns, _plain(centre), _or_none(ranges), out)
-    return out
+def _open_ends(width: int) -> Floats:
+    """For each column, room for four leasts and four mosts."""
+    return _OPEN_ENDS.repeat(width, axis=0)
 
 
-def _plain(vector: Floats | None) -> Floats:
+def _close_ends(ends: Floats, ranges: Floats | None) -> None:
+    if ranges is not None:
+        ranges[0], ranges[1] = np.minimum.reduce(ends[:, :4], 1), np.maximum.reduce(ends[:, 4:], 1)
+
+
+def _plain(vector: Array) -> Array:
     """Numba would compile afresh for a strided or read-only vector."""
-    if vector is None:
-        return _NO_WEIGHTS
     return vector if vector.flags.carray else vector.copy()
 
 
-def _or_none(ranges: Floats | None) -> Floats:
-    return _NO_RANGES if ranges is None else ranges
-
-
-def _locate(block: Block) -> tuple[Integers, list[Any]]:
-    """Each column's address, stride and type; and the arrays that must outlive their use."""
-    alive = [p if p.dtype in _TYPES and p.flags.aligned else p.astype(float) for p in block.panels]
-    columns = np.empty((block.dense_width - 1, 3), np.int64)
-    at = 0
-    for panel in alive:
-        address = panel.__array_interface__["data"][0]
-        if panel.ndim == 1:
-            columns[at] = address, panel.strides[0], _TYPES[panel.dtype]
-            at += 1
-        else:
-            run = columns[at : at + panel.shape[1]]
-            run[:] = address, panel.strides[0], _TYPES[panel.dtype]
-            run[:, 0] += np.arange(len(run)) * panel.strides[1]
-            at += len(run)
-    return columns, alive
-
-
-def _loader(kind: Any) -> Any:
-    @intrinsic  # type: ignore[untyped-decorator]
-    def load(typing: Any, address: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            pointer = builder.inttoptr(args[0], context.get_value_type(kind).as_pointer())
-            return builder.load(pointer)
-
-        return kind(numba.int64), emit
-
-    return load
-
-
-_float64, _float32, _int64 = map(_loader, (numba.float64, numba.float32, numba.int64))
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _pointer(typing: Any, address: Any) -> Any:
-    kind = numba.types.CPointer(numba.float64)
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.inttoptr(args[0], context.get_value_type(kind))
-
-    return kind(numba.int64), emit
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _prefetch(typing: Any, address: Any) -> Any:
-    """A hint to fetch a cache line. Any address is safe."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
-        form = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
-        hint = get_or_insert_function(builder.module, form, "llvm.prefetch.p0")
-        builder.call(hint, [builder.inttoptr(args[0], pointer), flag(0), flag(2), flag(1)])
-        return context.get_dummy_value()
-
-    return numba.void(numba.int64), emit
-
-
-@jit("nnan", "nsz", "reassoc")
-def _widen(values: Floats, size: int, ranges: Floats, j: int) -> None:
-    least, most = ranges[0, j], ranges[1, j]
-    for i in range(size):
-        value = values[i]
-        least = value if value < least else least
-        most = value if value > most else most
-    ranges[0, j], ranges[1, j] = least, most
+@lru_cache(16)
+def _plan(groups: int) -> tuple[Integers, bool]:
+    """The steps that cover the upper triangle, and whether each takes three groups or two."""
+    breadth = 3 if groups % 3 == 0 or groups > 9 else 2
+    steps = [(a, b) for b in range(0, groups, breadth) for a in range(min(b + breadth, groups))]
+    return np.array(steps, np.int64), breadth == 3
 
 
 @jit()
-def _gather(
-    columns: Integers, start: int, size: int, centre: Floats, ranges: Floats, tile: Floats
+def _gram(
+    columns: Integers,
+    rows: int,
+    roots: Floats,
+    steps: Integers,
+    third: bool,
+    marks: Floats,
+    gaps: Mask,
+    out: Floats,
 ) -> None:
-    """Copy `size` centred rows into the tile, whose first row is left for the constant."""
-    for j in range(len(columns)):
-        stride, kind = columns[j, 1], columns[j, 2]
-        address = columns[j, 0] + start * stride
-        values = tile[j + 1]
-        if kind == 0 and stride == 8:
-            source = _pointer(address)
-            for i in range(size):
-                values[i] = source[i]
-        elif kind == 0:
-            for i in range(size):
-                values[i] = _float64(address + i * stride)
-        elif kind == 1:
-            for i in range(size):
-                values[i] = _float32(address + i * stride)
-        else:
-            for i in range(size):
-                values[i] = _int64(address + i * stride)
-        # The next tile then arrives during the arithmetic. The columns of a row-major matrix
-        # share its memory, so each asks for its own stretch.
-        stretch = size * (4 if kind == 1 else 8)
-        ahead = address + size * stride + (j * stretch if stride > 8 else 0)
-        for line in range(ahead, ahead + stretch, 64):
-            _prefetch(line)
-        if ranges.size:
-            _widen(values, size, ranges, j + 1)
-        shift = centre[j + 1]
-        for i in range(size):
-            values[i] -= shift
-
-
-@jit("reassoc", "contract")
-def _add_products(tile: Floats, size: int, sums: Floats) -> None:
-    """Nine dot products at a time, which is as many as stay in AVX2's registers."""
-    for j in range(0, len(tile), 3):
-        a0, a1, a2 = tile[j], tile[j + 1], tile[j + 2]
-        for k in range(j, len(tile), 3):
-            b0, b1, b2 = tile[k], tile[k + 1], tile[k + 2]
-            s00 = s01 = s02 = s10 = s11 = s12 = s20 = s21 = s22 = 0.0
-            for i in range(size):
-                x0, x1, x2, y0, y1, y2 = a0[i], a1[i], a2[i], b0[i], b1[i], b2[i]
-                s00, s01, s02 = s00 + x0 * y0, s01 + x0 * y1, s02 + x0 * y2
-                s10, s11, s12 = s10 + x1 * y0, s11 + x1 * y1, s12 + x1 * y2
-                s20, s21, s22 = s20 + x2 * y0, s21 + x2 * y1, s22 + x2 * y2
-            for row, (s0, s1, s2) in enumerate(((s00, s01, s02), (s10, s11, s12), (s20, s21, s22))):
-                sums[j + row, k] += s0
-                sums[j + row, k + 1] += s1
-                sums[j + row, k + 2] += s2
-
-
-@jit()
-def _gram(columns: Integers, rows: int, centre: Floats, weights: Floats, ranges: Floats) -> Floats:
-    width = len(columns) + 1
-    padded = (width + 2) // 3 * 3
-    tile = np.zeros((padded, _TILE + 8))  # the slack keeps its rows in different cache sets
-    tile[0] = 1.0
-    total, recent = np.zeros((padded, padded)), np.zeros((padded, padded))
-    for start in range(0, rows, _TILE):
-        size = min(_TILE, rows - start)
-        _gather(columns, start, size, centre, ranges, tile)
-        if weights.size:
-            roots, some = tile[0], weights[start : start + size]
-            for i in range(size):
-                roots[i] = np.sqrt(some[i])
-            for j in range(1, width):
-                values = tile[j]
+    groups, share = len(columns) // 4, -(-len(columns) // len(steps))
+    # Two groups of zeros follow the columns, for the last step to read.
+    tile, spare = new_tile(groups + 2), new_tile(4)
+    recent = np.zeros((4 * groups, 4 * groups + 8))
+    for start in range(0, rows, ROWS):
+        size, suspect = min(ROWS, rows - start), False
+        for group in range(groups):
+            centre = load(marks, 0, 4 * group)
+            if gather(columns, group, start, size, centre, tile, spare) and gaps.size:
+                suspect = True
                 for i in range(size):
-                    values[i] *= roots[i]
-        _add_products(tile, size, recent)
-        # Summing in two levels keeps the rounding error from growing with the rows.
-        if start % (64 * _TILE) == 0 or start + size == rows:
-            missing = False
-            for j in range(width):
-                missing |= np.isnan(recent[j, j])
-                for k in range(j, width):
-                    total[j, k] += recent[j, k]
-                    total[k, j] = total[j, k]
-                    recent[j, k] = 0.0
-            if missing:
-                break
-    return total[:width, :width]
+                    gaps[start + i] |= differs(load(tile, group, 4 * i), load(tile, group, 4 * i))
+        for group in range(groups):
+            if suspect:
+                _widen_around(gaps[start:], columns, group, start, size, tile, marks, spare)
+            else:
+                widen(marks, group, load(tile, group, LEAST), load(tile, group, MOST))
+            for i in range(size if roots.size else 0):
+                store(tile, group, 4 * i, load(tile, group, 4 * i) * fill(roots[start + i]))
+        if suspect:
+            size = _close_gaps(tile[:groups], size, gaps[start:])
+        for step in range(len(steps)):
+            for j in range(step * share, min(step * share + share, len(out))):
+                fetch_ahead(columns, j, start)
+            _add_products(tile, size, steps[step, 0], steps[step, 1], third, recent)
+        if ((start + ROWS) % _RUN == 0 or start + ROWS >= rows) and not _end_run(recent, out):
+            break
+    for j in range(len(out)):
+        for k in range(j):
+            out[j, k] = out[k, j]
+
+
+@inline
+def _widen_around(
+    gaps: Mask,
+    columns: Integers,
+    group: int,
+    start: int,
+    size: int,
+    tile: Floats,
+    marks: Floats,
+    spare: Floats,
+) -> None:
+    """A new extreme may lie in a row that is left out, so then the other rows are read again."""
+    least, most = load(marks, 1, 4 * group), load(marks, 2, 4 * group)
+    lower, higher = load(tile, group, LEAST), load(tile, group, MOST)
+    if differs(lesser(lower, least), least) or differs(greater(higher, most), most):
+        for j in range(4 * group, 4 * group + 4):
+            address, stride = as_floats(columns, j, start, size, spare)
+            for i in range(size):
+                if not gaps[i]:
+                    value = float64_at(address + i * stride)
+                    marks[1, j], marks[2, j] = min(marks[1, j], value), max(marks[2, j], value)
+
+
+@inline
+def _close_gaps(tile: Floats, size: int, gaps: Mask) -> int:
+    """The last row takes the place of each that is left out. Returns how many remain."""
+    for i in range(size - 1, -1, -1):
+        if gaps[i]:
+            size -= 1
+            for group in range(len(tile)):
+                store(tile, group, 4 * i, load(tile, group, 4 * size))
+    return size
+
+
+@inline
+def _end_run(recent: Floats, total: Floats) -> bool:
+    """Returns whether it is worth going on, which after a NaN it is not."""
+    trace = 0.0
+    for j in range(len(total)):
+        trace += recent[j, j]
+        for k in range(j, len(total)):
+            total[j, k] += recent[j, k]
+            recent[j, k] = 0.0
+    return trace == trace
+
+
+@inline
+def _add_products(tile: Floats, size: int, a: int, b: int, third: bool, sums: Floats) -> None:
+    """Of group a with two or three groups from b on. Twelve sums fill AVX2's registers."""
+    s0 = s1 = s2 = s3 = t0 = t1 = t2 = t3 = u0 = u1 = u2 = u3 = fill(0.0)
+    for at in range(0, 4 * size, 4):
+        p, q, r = load(tile, b, at), load(tile, b + 1, at), load(tile, b + 2, at)
+        x = spread(tile, a, at)
+        s0, t0 = multiply_add(x, p, s0), multiply_add(x, q, t0)
+        u0 = multiply_add(x, r, u0) if third else u0
+        x = spread(tile, a, at + 1)
+        s1, t1 = multiply_add(x, p, s1), multiply_add(x, q, t1)
+        u1 = multiply_add(x, r, u1) if third else u1
+        x = spread(tile, a, at + 2)
+        s2, t2 = multiply_add(x, p, s2), multiply_add(x, q, t2)
+        u2 = multiply_add(x, r, u2) if third else u2
+        x = spread(tile, a, at + 3)
+        s3, t3 = multiply_add(x, p, s3), multiply_add(x, q, t3)
+        u3 = multiply_add(x, r, u3) if third else u3
+    j, k = 4 * a, 4 * b
+    for s, t, u in ((s0, t0, u0), (s1, t1, u1), (s2, t2, u2), (s3, t3, u3)):
+        store(sums, j, k, load(sums, j, k) + s)
+        store(sums, j, k + 4, load(sums, j, k + 4) + t)
+        store(sums, j, k + 8, load(sums, j, k + 8) + u)
+        j += 1
 
 
 @jit()
-def _dot(columns: Integers, centre: Floats, vector: Floats, ranges: Floats, out: Floats) -> None:
-    tile = np.empty((len(columns) + 1, _TILE + 8))
-    for start in range(0, len(out), _TILE):
-        size = min(_TILE, len(out) - start)
-        _gather(columns, start, size, centre, ranges, tile)
-        sums = out[start : start + size]
-        sums[:] = vector[0]
-        for j in range(1, len(tile)):
-            values, factor = tile[j], vector[j]
-            for i in range(size):
-                sums[i] += values[i] * factor
+def _narrow_gram(
+    columns: Integers,
+    rows: int,
+    centre: Floats,
+    roots: Floats,
+    ends: Floats,
+    recent: Floats,
+    out: Floats,
+) -> bool:
+    """Each product is summed by itself, in four lanes. It gives up at a NaN."""
+    width = len(ends)
+    tile = new_tile(width + 3)
+    for start in range(0, rows, ROWS):
+        size = min(ROWS, rows - start)
+        for j in range(width):
+            copy_column(columns, j, start, size, centre[j], ends, tile[j:])
+            for i in range(size if roots.size else 0):
+                tile[j, i] *= roots[np.uint64(start + i)]
+            for i in range(size, ROWS):
+                tile[j, i] = 0.0
+            for k in range(j + 1):
+                s = t = fill(0.0)
+                for i in range(0, ROWS, 8):
+                    s = multiply_add(load(tile, j, i), load(tile, k, i), s)
+                    t = multiply_add(load(tile, j, i + 4), load(tile, k, i + 4), t)
+                store(recent, j, 4 * k, load(recent, j, 4 * k) + (s + t))
+        if (start + ROWS) % _RUN == 0 or start + ROWS >= rows:
+            _carry(recent, out)
+            for j in range(width):
+                if differs(load(out, j, 4 * j), load(out, j, 4 * j)):
+                    return False
+    for j in range(width):
+        for k in range(j):
+            store(out, k, 4 * j, load(out, j, 4 * k))
+    return True
+
+
+@jit()
+def _write_columns(
+    columns: Integers, centre: Floats, vector: Floats, ends: Floats, out: Floats
+) -> None:
+    """The centred columns or, given a vector, their combination, added up in order."""
+    spare = new_tile(5)
+    for start in range(0, out.shape[1], ROWS):
+        size = min(ROWS, out.shape[1] - start)
+        for j in range(len(ends)):
+            copy_column(columns, j, start, size, centre[j], ends, spare)
+            for i in range(0, ROWS if vector.size else 0, 4):
+                term = load(spare, 0, i) * fill(vector[j])
+                store(spare, 4, i, load(spare, 4, i) + term if j else term)
+            if not vector.size or j == len(ends) - 1:
+                source, row = (4, 0) if vector.size else (0, j)
+                for i in range(0, size - 3, 4):
+                    store(out, row, start + i, load(spare, source, i))
+                for i in range(size - size % 4, size):
+                    out[row, start + i] = spare[source, i]
 
 
 @jit()
 def _level_sums(
-    columns: Integers, centre: Floats, weights: Floats, codes: Integers, sums: Floats
+    columns: Integers,
+    marks: Floats,
+    weights: Floats,
+    codes: Integers,
+    run: int,
+    recent: Floats,
+    sums: Floats,
 ) -> None:
-    tile = np.ones((len(columns) + 1, _TILE + 8))
-    no_ranges = np.zeros((2, 0))
-    run = _TILE * (1 + 8 * len(sums) // _TILE)
-    recent = sums if run >= len(codes) else np.zeros_like(sums)
-    for start in range(0, len(codes), _TILE):
-        size = min(_TILE, len(codes) - start)
-        _gather(columns, start, size, centre, no_ranges, tile)
+    groups = len(columns) // 4
+    tile, spare = new_tile(groups), new_tile(4)
+    for start in range(0, len(codes), ROWS):
+        size = min(ROWS, len(codes) - start)
+        for group in range(groups):
+            gather(columns, group, start, size, load(marks, 0, 4 * group), tile, spare)
+            for j in range(4 * group, 4 * group + 4):
+                fetch_ahead(columns, j, start)
         for i in range(size):
-            level = np.uint64(codes[start + i])
-            weight = weights[start + i] if weights.size else 1.0
-            for j in range(len(tile)):
-                recent[level, j] += tile[j, i] * weight
+            level, weight = codes[start + i], fill(weights[start + i] if weights.size else 1.0)
+            for group in range(groups):
+                j, row = 4 * group, load(tile, group, 4 * i)
+                store(recent, level, j, multiply_add(row, weight, load(recent, level, j)))
         if run < len(codes) and ((start + size) % run == 0 or start + size == len(codes)):
-            _carry(recent.reshape(-1), sums.reshape(-1))
+            _carry(recent, sums)
 
 
-@jit()
+@inline
 def _carry(recent: Floats, total: Floats) -> None:
     """Move short sums into the total. What that rounds away stays behind for the next time."""
-    for i in range(len(total)):
-        moved = total[i] + recent[i]
-        recent[i] -= moved - total[i]
-        total[i] = moved
-
-
-@jit()
-def _fill(columns: Integers, centre: Floats, ranges: Floats, out: Floats) -> None:
-    tile = np.ones((len(out), _TILE + 8))
-    for start in range(0, out.shape[1], _TILE):
-        size = min(_TILE, out.shape[1] - start)
-        _gather(columns, start, size, centre, ranges, tile)
-        for j in range(len(out)):
-            source, target = tile[j], out[j, start : start + size]
-            for i in range(size):
-                target[i] = source[i]
+    for level in range(len(total)):
+        for j in range(0, total.shape[1], 4):
+            before, more = load(total, level, j), load(recent, level, j)
+            store(total, level, j, before + more)
+            store(recent, level, j, more - ((before + more) - before))

@@ -6,6 +6,7 @@ starts on BLAS, and changes over between calls, once it has spent about as long 
 
 import time
 from collections.abc import Callable
+from importlib import import_module
 from types import ModuleType
 from typing import Any
 
@@ -26,21 +27,23 @@ _spent = 0.0
 
 def warm_up() -> None:
     """Load the compiled kernels now, rather than after the first few large fits."""
-    global _compiled
-    if _compiled is None:
-        from leastwise.moments import compiled
-
-        block, zeros = Block([np.zeros(1)], 1), np.zeros(2)
-        compiled.gram(block, zeros, None, None)
-        compiled.dot(block, zeros, zeros, None)
-        compiled.level_sums(block, zeros, None, np.zeros(1, int), 1)
-        compiled.centred_tile(block, zeros, None)
-        _compiled = compiled
+    compiled, block, zeros = _load(), Block([np.zeros(1)], 1), np.zeros(2)
+    compiled.gram(block, zeros, None, None)
+    compiled.gram(Block([np.zeros((1, 15))], 1), np.zeros(16), None, None)
+    compiled.dot(block, zeros, zeros, None)
+    compiled.level_sums(block, zeros, None, np.zeros(1, int), 1)
 
 
 def warm_up_if_earned() -> None:
-    if _spent > _PATIENCE:
-        warm_up()
+    """Each kernel is then compiled, or read from Numba's cache, when it is first needed."""
+    if _compiled is None and _spent > _PATIENCE:
+        _load()
+
+
+def _load() -> ModuleType:
+    global _compiled
+    _compiled = import_module("leastwise.moments.compiled")
+    return _compiled
 
 
 def compiled_for(block: Block) -> ModuleType | None:

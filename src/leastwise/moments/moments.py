@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from leastwise.arrays import EPSILON, Floats, Integers, to_host
+from leastwise.arrays import EPSILON, Floats, Integers, Mask, to_host
 from leastwise.moments import portable
 from leastwise.moments.block import Block
 from leastwise.moments.precise import accumulate, precise_products, slice_bits
@@ -14,6 +14,7 @@ from leastwise.moments.products import cross_products, no_ranges
 from leastwise.moments.wide import PARTS, Numbers, like, narrowed, wide_precision, widened
 
 _CENTRE_SAMPLE = 31
+_STRIP = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,14 +40,18 @@ class Moments:
         weights: Floats | None = None,
         slices: int = 1,
         centre: Floats | None = None,
+        gaps: Mask | None = None,
     ) -> "Moments":
-        """Reduce a block. Each slice beyond the first adds about six digits."""
+        """Reduce a block. Each slice beyond the first adds about six digits.
+
+        Rows with a NaN either spoil the sums, or are left out and marked in `gaps`.
+        """
         dense = block.dense_width
         shift = np.zeros(block.width)
         shift[1:dense] = (_typical_row(block) if centre is None else centre)[1:dense]
         ranges = no_ranges(block)
         if slices == 1:
-            gram = cross_products(block, shift, weights, ranges)
+            gram = cross_products(block, shift, weights, ranges, gaps)
             return cls(gram, shift, gram.diagonal() * (2 * EPSILON), ranges)
         parts = precise_products(block, shift, weights, ranges, slices)
         error = 2 * EPSILON * 2.0 ** (-(slice_bits(block) - 1) * (slices - 1))
@@ -88,12 +93,11 @@ class Moments:
 
     def about(self, centre: Floats) -> "Moments":
         """The same moments about another centre."""
-        if np.array_equal(centre, self.centre):
+        if not np.count_nonzero(centre != self.centre):
             return self
         with self.numbers() as gram:
-            step = like(self.centre, gram) - centre
-            cross = np.outer(step, gram[0] + step * (gram[0, 0] / 2))
-            moved = gram + (cross + cross.T)
+            moved = gram.copy()
+            _move(moved, gram[0], like(self.centre, gram) - centre)
             if self.low is None:
                 noise = np.maximum(self.noise, moved.diagonal() * (2 * EPSILON))
                 return Moments(moved, centre, noise, self.ranges)
@@ -125,10 +129,15 @@ class Moments:
             return self._with_low() + other._with_low()
         share = other.weight / (self.weight + other.weight)
         centre = self.centre + share * (other.centre - self.centre)
+        ranges = widest(self.ranges, other.ranges)
+        if self.low is None:
+            gram = self.gram + other.gram
+            _move(gram, self.gram[0], self.centre - centre)
+            _move(gram, other.gram[0], other.centre - centre)
+            noise = np.maximum(self.noise + other.noise, gram.diagonal() * (2 * EPSILON))
+            return Moments(gram, centre, noise, ranges)
         a, b = self.about(centre), other.about(centre)
-        ranges = np.array([np.fmin(a.ranges[0], b.ranges[0]), np.fmax(a.ranges[1], b.ranges[1])])
-        if a.low is None or b.low is None:
-            return Moments(a.gram + b.gram, centre, a.noise + b.noise, ranges)
+        assert a.low is not None and b.low is not None
         parts = np.array([a.gram, *a.low])
         for part in (b.gram, *b.low):
             accumulate(parts, part)
@@ -139,9 +148,23 @@ class Moments:
         return Moments(self.gram, self.centre, self.noise, self.ranges, low)
 
 
+def widest(a: Floats, b: Floats) -> Floats:
+    """The ranges that hold both."""
+    return np.array([np.fmin(a[0], b[0]), np.fmax(a[1], b[1])])
+
+
+def _move(gram: Numbers, sums: Numbers, step: Numbers) -> None:
+    """Add `step` to each of the rows that have these sums. In strips, it needs no second copy."""
+    pull = sums + step * (sums[0] / 2)
+    for start in range(0, len(gram), _STRIP):
+        rows = slice(start, start + _STRIP)
+        gram[rows] += step[rows, None] * pull + pull[rows, None] * step
+
+
 def _typical_row(block: Block) -> Floats:
     """A median of a few rows. It is one of the values, so a constant column becomes exactly 0."""
-    sample = portable.tile(block, slice(None, None, max(block.size // _CENTRE_SAMPLE, 1)))
-    sample = to_host(sample)
+    sample = to_host(portable.tile(block, slice(None, None, block.size // _CENTRE_SAMPLE | 1)))
+    if (total := sample.sum()) != total and (complete := ~np.isnan(sample).any(axis=0)).any():
+        sample = sample[:, complete]
     sample.sort(axis=1)
     return sample[:, sample.shape[1] // 2]

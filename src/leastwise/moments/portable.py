@@ -41,7 +41,7 @@ def runs(block: Block) -> list[slice]:
     """The rows, cut so that a tile stays in the cache, or else keeps a device busy."""
     width = block.dense_width
     if on_host(like(block)):
-        return even_slices(block.size, max(_CACHED_CELLS // width, 2048))
+        return even_slices(block.size, max(_CACHED_CELLS // width, 2048 if width < 500 else 512))
     most = max(_DEVICE_CELLS // width // _DEVICE_RUN, 1) * _DEVICE_RUN
     whole = block.size - block.size % _DEVICE_RUN
     starts = [*range(0, whole, most), whole, block.size]
@@ -49,7 +49,7 @@ def runs(block: Block) -> list[slice]:
 
 
 def centred_tile(
-    block: Block, centre: Floats, ranges: Floats | None, rows: slice = slice(None)
+    block: Block, centre: Floats, ranges: Floats | None = None, rows: slice = slice(None)
 ) -> Array:
     """A tile less the centre. `ranges`, if given, takes each column's least and most."""
     values = tile(block, rows)
@@ -76,6 +76,7 @@ def gram(block: Block, centre: Floats, weights: Floats | None, ranges: Floats | 
         if weights is not None:
             values *= beside(np.sqrt(weights[rows]), values)
         total += _products(values)
+        del values  # or the next tile would be made beside it
     return total
 
 

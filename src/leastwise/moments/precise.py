@@ -11,6 +11,7 @@ import numpy as np
 from leastwise.arrays import Array, Floats, as_float, beside, namespace, on_host
 from leastwise.moments import portable
 from leastwise.moments.block import Block, Strip, even_slices
+from leastwise.moments.engine import compiled_for
 from leastwise.moments.products import cross_products
 from leastwise.moments.twofold import Twofold, two_sum
 from leastwise.moments.wide import PARTS
@@ -27,6 +28,11 @@ def precise_products(
     """XᵀWX about the centre, as parts that add up to it."""
     bits = slice_bits(block)
     parts = np.zeros((PARTS, block.width, block.width))
+    if slices <= 3 and not block.strips and compiled_for(block):
+        from leastwise.moments.compensated import gram as compensated_gram
+
+        parts[:2] = compensated_gram(block, centre, weights, ranges)
+        return parts
     dense = block.dense_width
     # The sliced block has an unused constant, the dense slices, and then the strips' slices.
     sparse = block.width - dense
@@ -57,9 +63,7 @@ def _sliced(
     values = portable.tile(block)
     portable.widen(ranges, values)
     dense = Twofold(*two_sum(values, beside(-centre[: len(values), None], values)))
-    if any(low is not None for low in block.lows):
-        zeros = [np.broadcast_to(0.0, tuple(panel.shape)) for panel in block.panels]
-        lows = [zero if low is None else low for low, zero in zip(block.lows, zeros, strict=True)]
+    if lows := block.errors():
         errors = beside(portable.tile(Block(lows, block.size)), values)
         errors[0] = 0
         dense += errors

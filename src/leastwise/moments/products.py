@@ -2,13 +2,10 @@
 
 import numpy as np
 
-from leastwise.arrays import Array, Floats, Integers, as_float, beside, namespace, to_host
+from leastwise.arrays import Array, Floats, Integers, Mask, as_float, beside, namespace, to_host
 from leastwise.moments import portable
 from leastwise.moments.block import Block, Strip
 from leastwise.moments.engine import compiled_for, kernel
-
-_BLAS_WINS = 500
-"""Dense columns from which BLAS multiplies faster than our kernel."""
 
 
 def no_ranges(block: Block) -> Floats:
@@ -19,14 +16,17 @@ def no_ranges(block: Block) -> Floats:
 
 
 def cross_products(
-    block: Block, centre: Floats, weights: Floats | None = None, ranges: Floats | None = None
+    block: Block,
+    centre: Floats,
+    weights: Floats | None = None,
+    ranges: Floats | None = None,
+    gaps: Mask | None = None,
 ) -> Floats:
-    """XᵀWX about the centre."""
+    """XᵀWX about the centre. A row with a NaN spoils it, or is left out and marked in `gaps`."""
     dense = block.dense_width
-    if dense < _BLAS_WINS:
-        corner: Floats = kernel("gram", block)(block, centre, weights, ranges)
-    else:
-        corner = portable.gram(block, centre, weights, ranges)
+    if not block.strips and (compiled := compiled_for(block)):
+        return compiled.gram(block, centre, weights, ranges, gaps)  # type: ignore[no-any-return]
+    corner: Floats = kernel("gram", block)(block, centre, weights, ranges)
     if not block.strips:
         return corner
     gram = np.zeros((block.width, block.width))
@@ -86,7 +86,7 @@ def transformed(block: Block, centre: Floats, matrix: Floats) -> Array:
 
 def densified(block: Block, centre: Floats) -> Array:
     """Every column written out and centred, the constant first: a row of the result a column."""
-    values = (compiled_for(block) or portable).centred_tile(block, centre, None)
+    values = (compiled_for(block) or portable).centred_tile(block, centre)
     if not block.strips:
         return values
     dummies = np.zeros((block.width - len(values), block.size))

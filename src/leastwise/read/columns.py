@@ -97,9 +97,9 @@ def _from_pandas(name: str, series: Any) -> tuple[Kind, Column]:
         return _from_array(name, series.to_numpy())
     if dtype.kind in "fiu":
         plain = dtype.numpy_dtype if hasattr(dtype, "numpy_dtype") else np.dtype(float)
-        if not series.hasnans:
+        if dtype.kind != "f" and not series.hasnans:
             return NUMBER, series.to_numpy(plain)
-        return NUMBER, series.to_numpy(plain if dtype.kind == "f" else float, na_value=np.nan)
+        return NUMBER, series.array.to_numpy(plain if dtype.kind == "f" else float, na_value=np.nan)
     try:
         codes, distinct = series.factorize()
     except TypeError as error:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from leastwise.arrays import Floats, Mask
+from leastwise.arrays import Floats, Integers, Mask
 from leastwise.moments.moments import Moments
 from leastwise.moments.wide import like, matmul
 from leastwise.solve.factor import factorise
@@ -47,24 +47,27 @@ def solve(moments: Moments, problem: Problem) -> Attempt:
         return floors
 
     with moments.numbers() as sums:
-        gram = sums.take(used, axis=0).take(used, axis=1)
-        factor = factorise(gram, floor)
+        factor = factorise(sums[used[:, None], used], floor)
         kept = factor.kept[:-1].nonzero()[0]
-        basis = factor.residuals.take(kept, axis=1)
-        overlaps = matmul(gram[-1:], basis)[0].astype(float)
         # The row of zeros lies far from the centre, so its value needs the sums' full precision.
         origin = -moments.centre[used]
         origin[0] = problem.intercept
-        at_origin = matmul(like(origin[None], gram), factor.residuals)[0].astype(float)
+        rows = np.array([sums[TARGET, used], like(origin, sums)])
+        overlaps, at_origin = matmul(rows, factor.residuals).astype(float, copy=False)
         residuals = factor.residuals.astype(float, copy=False)
         squares = factor.squares.astype(float, copy=False)
 
-    lengths = np.sqrt(squares[kept])
-    vectors = np.zeros((len(moments.centre), len(used)))
-    vectors[used] = residuals
-    whitening = Whitening(
-        vectors.take(kept, axis=1) / lengths, at_origin[kept] / lengths, overlaps / lengths
-    )
+    def in_block(columns: Integers) -> Floats:
+        """These columns' residuals, as combinations of all the block's columns."""
+        vectors = np.zeros((len(moments.centre), len(columns)))
+        vectors[used] = residuals.take(columns, axis=1)
+        return vectors
+
+    lengths, basis = np.sqrt(squares[kept]), in_block(kept)
+    basis /= lengths
+    whitening = Whitening(basis, at_origin[kept] / lengths, overlaps[kept] / lengths)
+    residual = np.zeros(len(moments.centre))
+    residual[used] = residuals[:, -1]
     coef = 0.0 - residuals[:-1, -1]
     if problem.intercept:
         coef[0] = 0.0 - at_origin[-1]
@@ -74,17 +77,17 @@ def solve(moments: Moments, problem: Problem) -> Attempt:
     rss = float(squares[-1]) if df > 0 and squares[-1] > heard else 0.0
     explained = whitening.target[int(problem.intercept) :]
 
-    nulls, slack, doubts, limits = vectors.T[:0], lengths[:0], vectors.T[:0], lengths[:0]
+    nulls, slack, doubts, limits = basis.T[:0], lengths[:0], basis.T[:0], lengths[:0]
     if len(kept) < len(coef):
         aliased = ~factor.kept[:-1]
         coef[aliased] = np.nan
-        nulls = np.ascontiguousarray(vectors[:, :-1][:, aliased].T)
+        nulls = in_block(aliased.nonzero()[0]).T.copy()
         nulls, slack, doubts, limits = _examine(nulls, squares[:-1][aliased], moments, problem)
     solution = Solution(
         problem.columns,
         moments.centre,
         coef,
-        vectors[:, -1].copy(),
+        residual,
         rss,
         float(explained @ explained),
         nulls,
@@ -136,8 +139,8 @@ def _errors(solution: Solution, noise: Floats, df: float) -> tuple[float, float]
     root, coef = solution.root(), solution.coef
     if len(solution.nulls):
         root, coef = root[~np.isnan(coef)], coef[~np.isnan(coef)]
-    leverage = (root @ solution.whitening.rows.T) ** 2 @ noise
-    variances = np.einsum("ij,ij->i", root, root)
+    pulls = root @ solution.whitening.rows.T
+    leverage, variances = np.square(pulls, out=pulls) @ noise, np.vecdot(root, root)
     in_residual = float(solution.residual**2 @ noise)
     if not in_residual:
         return 0.0, float((leverage / variances).max())

@@ -64,7 +64,7 @@ def _sweeps(
 
 @cache
 def _compiled() -> Callable[..., None]:
-    from leastwise.moments.compiled import jit
+    from leastwise.moments.simd import jit
 
     return jit("reassoc", "contract")(_sweeps)
 

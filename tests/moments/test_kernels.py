@@ -1,0 +1,111 @@
+"""The kernels, on every shape that their tiles and groups of four could get wrong."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from support import assert_same_fit, digits, exact_fit, with_ones
+
+import leastwise as lw
+from leastwise.moments import products
+from leastwise.moments.block import Block
+from leastwise.moments.moments import Moments
+
+pytestmark = pytest.mark.usefixtures("kernels")
+
+LAYOUTS = {
+    "rows": lambda X: [X],
+    "columns": lambda X: [np.asfortranarray(X)],
+    "reversed": lambda X: [X[::-1, ::-1].copy()[::-1, ::-1]],
+    "mixed types": lambda X: [c.astype(("f4", "i8", "f8", "i2")[j % 4]) for j, c in enumerate(X.T)],
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("width", [1, 3, 8, 9, 11, 15, 22, 41])
+def test_small_whole_numbers_give_exact_results(layout, width):
+    rng = np.random.default_rng(width)
+    for rows in (1, 3, 63, 64, 65, 4096, 4226):
+        X = rng.integers(-99, 99, (rows, width)).astype(float)
+        block, centre = Block(LAYOUTS[layout](X), rows), np.append(0.0, X[0] + 1)
+        centred, weights = with_ones(X) - centre, rng.integers(1, 4, rows) ** 2.0
+        vector, codes = rng.integers(-9, 9, width + 1) * 1.0, rng.integers(0, 5, rows)
+        ranges, others = products.no_ranges(block), products.no_ranges(block)
+        gram = products.cross_products(block, centre, weights, ranges)
+        assert (gram == centred.T * weights @ centred).all()
+        assert (products.cross_products(block, centre) == centred.T @ centred).all()
+        assert (products.dot(block, centre, vector, others) == centred @ vector).all()
+        assert (products.densified(block, centre) == centred.T).all()
+        sums = products.level_sums(block, centre, weights, codes, 5)
+        assert (sums == (codes == np.arange(5)[:, None]) * weights @ centred).all()
+        assert (ranges == others).all() and (ranges[:, 1:] == [X.min(0), X.max(0)]).all()
+
+
+@pytest.mark.parametrize(("slices", "least"), [(2, 20), (3, 26)])
+@pytest.mark.parametrize("plain", [True, False])
+def test_precise_sums_have_the_digits_that_they_claim(slices, least, plain):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(333, 5)) * [1, 1e-9, 1e9, 1, 1] + [0, 0, 0, 3, 1e6]
+    X[5, 0] = 1e7
+    lows = None if plain else X * rng.normal(size=X.shape) * 1e-17
+    roots = None if plain else rng.integers(1, 999, len(X)) / 64
+    centre = np.append(0, X[1]) * (not plain)
+    block = Block([X], len(X), (), [lows])
+    found = Moments.of(block, None if plain else roots**2, slices, centre)
+
+    exact = np.vectorize(Fraction)
+    rows = exact(with_ones(X)) - exact(centre)
+    if not plain:
+        rows[:, 1:] += exact(lows)
+        rows *= exact(roots)[:, None]
+    errors = abs(exact(found.gram) + exact(found.low).sum(0) - rows.T @ rows).astype(float)
+    lengths = np.sqrt(found.gram.diagonal())
+    assert (errors <= 10.0**-least * np.outer(lengths, lengths)).all()
+    assert (errors <= 4 * np.sqrt(np.outer(found.noise, found.noise))).all()
+
+
+@pytest.mark.parametrize("width", [2, 13])
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+@pytest.mark.parametrize("role", [None, "weights", "frequency"])
+def test_incomplete_rows_leave_no_trace(batch_rows, width, dtype, role):
+    batch_rows(700)
+    rng = np.random.default_rng(1)
+    X, y = rng.normal(size=(3000, width)).round(1).astype(dtype), rng.normal(size=3000)
+    X[:, 1], weights = np.arange(3000), rng.integers(1, 4, 3000)
+    gone = (rng.random(3000) < 0.1) | (np.arange(3000) // 700 == 2) | (np.arange(3000) < 130)
+    X[gone] = rng.choice([1e30, -np.inf, 0.123], (gone.sum(), width))
+    X[gone, rng.integers(0, width, gone.sum())] = np.nan
+    y[:9] = np.nan
+
+    got = lw.fit(X, y, **{role: weights} if role else {})
+    want = lw.fit(X[~gone], y[~gone], **{role: weights[~gone]} if role else {})
+    assert_same_fit(got, want, 12)
+    assert (got.rows_dropped, got.aic) == (gone.sum(), pytest.approx(want.aic, rel=1e-13))
+    census = got._model.census
+    assert got._model.ranges == want._model.ranges
+    assert np.array_equal(census.rounding, want._model.census.rounding)
+    counts = {f"x{j + 1}": count for j, count in enumerate(np.isnan(X).sum(0))}
+    assert census.missing == counts | {"y": 9}
+
+
+def test_a_term_with_no_value_is_not_taken_for_a_gap():
+    x = np.linspace(1, 2, 5000)
+    data = {"x": x.copy(), "z": np.cos(x), "y": np.sin(x)}
+    data["z"][7], data["x"][4000] = np.nan, -1
+    with pytest.raises(lw.DataError, match=r"row 4000, 'log\(x\)'"):
+        lw.fit(data, "y ~ log(x) + z")
+    data["x"][4000] = 9
+    data["x"][7] = 99
+    assert lw.fit(data, "y ~ log(x) + z")._model.ranges["x"] == (1, 9)
+
+
+@pytest.mark.parametrize("alike", [1e-4, 1e-6, 1e-9])
+@pytest.mark.parametrize("offset", [0, 5, 1e4])
+def test_many_rows_of_near_twins(alike, offset):
+    rng = np.random.default_rng(2)
+    X = rng.normal(size=(40, 3))
+    X[:, 2] = X[:, 0] + alike * X[:, 2]
+    y, X = X.sum(1) + rng.normal(size=40), X + offset
+    want, fit = exact_fit(with_ones(X), y), lw.fit(np.tile(X, (500, 1)), np.tile(y, 500))
+    se = want.se * np.sqrt(36 / fit.df_resid)
+    assert min(digits(fit.coef, want.coef, se), digits(fit.se, se)) >= 11
