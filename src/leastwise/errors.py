@@ -1,6 +1,8 @@
 """What leastwise raises, and the pieces that its messages share."""
 
 import difflib
+import sys
+import warnings
 from collections.abc import Iterable
 
 
@@ -30,6 +32,14 @@ class LeastwiseWarning(UserWarning):
 
 class ExtrapolationWarning(LeastwiseWarning):
     """A prediction for a value outside the training range."""
+
+
+def warn(message: str, category: type[Warning] = LeastwiseWarning) -> None:
+    """Warn at the user's own line."""
+    frame, depth = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("leastwise."):
+        frame, depth = frame.f_back, depth + 1
+    warnings.warn(message, category, stacklevel=depth)
 
 
 def printable(text: object) -> str:

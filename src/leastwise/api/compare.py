@@ -16,7 +16,9 @@ from leastwise.infer.linear import Test, f_test, wald
 from leastwise.infer.quality import ratio
 from leastwise.model.record import Model
 from leastwise.show.comparison import comparison
-from leastwise.show.tables import FORMATS, Section, as_html, as_text
+from leastwise.show.markup import FORMATS, as_html
+from leastwise.show.tables import Section
+from leastwise.show.terminal import as_text
 
 
 class Comparison(pl.DataFrame):

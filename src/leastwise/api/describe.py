@@ -9,11 +9,10 @@ import numpy as np
 
 from leastwise.api.frames import frame
 from leastwise.api.options import reading_of
-from leastwise.api.predict import warn
 from leastwise.arrays import Floats, as_float, to_host
 from leastwise.design.evaluate import Evaluator
 from leastwise.design.syntax import name as column_named
-from leastwise.errors import DataError, LeastwiseWarning, counted, quote
+from leastwise.errors import DataError, counted, quote, warn
 from leastwise.infer.quality import ratio
 from leastwise.moments.block import Block
 from leastwise.moments.moments import Moments
@@ -54,7 +53,7 @@ def describe(data: Any, y: str | None = None, **reading: Any) -> "pl.DataFrame":
         raise DataError(f"{quote(target)} is text, so nothing has a correlation with it.")
     rows = _described(source, source.names, target)
     for note in source.notes:
-        warn(note, LeastwiseWarning)
+        warn(note)
     keys = ["column", "kind", "rows", "missing", "min", "mean", "max", "sd", "levels"]
     keys += ["correlation"] * (y is not None) + ["detail"]
     return frame({key: [row.get(key) for row in rows] for key in keys})

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from leastwise.api.dataset import Dataset
-from leastwise.api.hypothesis import columns_of, vif
+from leastwise.api.frames import columns_of
 from leastwise.api.rows import Rows, Sweep, require_diagnosable
+from leastwise.api.terms import vif
 from leastwise.arrays import Floats
 from leastwise.design.scales import log_of_base
 from leastwise.errors import OptionError, quote

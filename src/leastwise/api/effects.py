@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from leastwise.api.dataset import Dataset
+from leastwise.api.extrapolation import warn_of_extrapolation
 from leastwise.api.forecast import unseen
-from leastwise.api.predict import warn_of_extrapolation
 from leastwise.api.rows import Sweep
 from leastwise.arrays import Array, Floats, Integers, to_host
 from leastwise.design.cells import CellSums

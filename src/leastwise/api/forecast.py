@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from leastwise.arrays import Array, Floats, Integers, Mask, beside, namespace, to_host
+from leastwise.design.census import range_of
 from leastwise.design.encode import Encoder
 from leastwise.design.layout import shown_level
 from leastwise.design.spec import Variable
-from leastwise.design.tally import range_of
 from leastwise.errors import DataError, quote, suggestion
 from leastwise.infer.linear import undetermined
 from leastwise.model.record import Model

@@ -1,7 +1,7 @@
 """Results as Polars frames, and as strict JSON."""
 
-import math
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,17 +20,17 @@ def frame(columns: Mapping[str, Any]) -> "pl.DataFrame":
     return pl.DataFrame(dict(columns), strict=False).fill_nan(None)
 
 
-def records(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
-    return [
-        strict(dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)
-    ]
+def columns_of(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> dict[str, Any]:
+    return {name: [row[i] for row in rows] for i, name in enumerate(names)}
+
+
+def records(columns: Mapping[str, Any]) -> Any:
+    """A dict for each row."""
+    return strict(
+        [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    )
 
 
 def strict(value: Any) -> Any:
     """With plain numbers, and None for those that JSON cannot hold."""
-    if isinstance(value, dict):
-        return {key: strict(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [strict(item) for item in value]
-    value = value.item() if isinstance(value, np.generic) else value
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    return json.loads(json.dumps(value, default=np.generic.item), parse_constant=lambda _: None)

@@ -1,6 +1,5 @@
-"""Tests on the coefficients: restrictions that a user writes, and one for each term."""
+"""Test the linear restrictions that a user writes."""
 
-import math
 import re
 from collections.abc import Sequence
 from itertools import pairwise
@@ -8,28 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from leastwise.arrays import Floats, Integers
+from leastwise.arrays import Floats
 from leastwise.design.syntax import Node, backticked, text
-from leastwise.errors import FormulaError, OptionError, quote, suggestion
-from leastwise.infer.covariance import Covariance
+from leastwise.errors import FormulaError, quote, suggestion
 from leastwise.infer.linear import centred, combinations, f_test, wald
-from leastwise.infer.terms import inflation, type_two
 from leastwise.model.record import Model
-from leastwise.solve.solution import Problem
-
-ALARMING_VIF = 10.0
-
-
-def _covariance(model: Model, what: str) -> Covariance:
-    if model.covariance is None:
-        raise OptionError(
-            f"{what} needs standard errors, and this fit has none. Its notes say why."
-        )
-    return model.covariance
 
 
 def hypothesis(model: Model, restrictions: str | Sequence[str], level: float) -> dict[str, Any]:
-    covariance, solution = _covariance(model, "A hypothesis"), model.solution
+    covariance, solution = model.covariance_for("A hypothesis"), model.solution
     written = restrictions if isinstance(restrictions, str) else ";".join(map(str, restrictions))
     labels, forms = _restrictions(written, model.design.names)
     if (aliased := forms[:, :-1].any(axis=0) & np.isnan(solution.coef)).any():
@@ -107,62 +93,3 @@ def _linear(node: Node, size: int) -> Floats:
     if not (np.abs(form) < 1e100).all():
         raise FormulaError("not linear")
     return form
-
-
-def _live_coefficients(model: Model) -> list[Integers]:
-    """For each term, its coefficients that are not aliased."""
-    terms = np.where(np.isnan(model.solution.coef), -1, model.design.term_of)
-    return [np.flatnonzero(terms == index) for index in range(len(model.spec.terms))]
-
-
-def anova(model: Model) -> dict[str, Any]:
-    covariance, spec, solution = _covariance(model, "ANOVA"), model.spec, model.solution
-    plain, root, own = (
-        Covariance("classical", model.df, 1.0),
-        solution.root(),
-        _live_coefficients(model),
-    )
-    variables = [set(term.variables) for term in spec.terms]
-    higher = [j for j, term in enumerate(variables) if len(term) > 1]
-    rows = []
-    for index, term in enumerate(spec.terms):
-        containing = [own[j] for j in higher if variables[index] < variables[j]]
-        relatives = np.concatenate([own[index][:0], *containing])
-        squares = type_two(solution, own[index], relatives, plain, root)
-        if covariance.meat is None:
-            chi_square = squares / covariance.variance if covariance.variance else math.nan
-        else:
-            chi_square = type_two(solution, own[index], relatives, covariance, root)
-        test = f_test(chi_square, len(own[index]), covariance.df)
-        rows.append((spec.label(term), test.df, squares, test.f, test.p))
-    return columns_of(("term", "df", "sum_sq", "f", "p"), rows)
-
-
-def vif(model: Model) -> dict[str, Any]:
-    """Powers and interactions are judged by their main effects, as centring would change them."""
-    spec, moments = model.spec, model.moments
-    if model.solution.whitening is None or moments is None:
-        raise OptionError("VIF is for a least-squares optimum, which this fit is not.")
-    columns = [model.solution.columns[own] for own in _live_coefficients(model)]
-    live = [index for index, own in enumerate(columns) if len(own)]
-    main, seen = [], set[str]()
-    for index in live:
-        if not seen & (used := spec.columns_of(spec.terms[index])):
-            main.append(index)
-            seen |= used
-    zeros = np.zeros(model.design.width)
-    problem = Problem(model.solution.columns, zeros, zeros.astype(bool), model.census.n)
-    overall, among_main = (
-        dict(zip(chosen, inflation(moments, problem, [columns[i] for i in chosen]), strict=True))
-        for chosen in (live, main)
-    )
-    rows = []
-    for index, term in enumerate(spec.terms):
-        df, value = len(columns[index]), overall.get(index, math.nan)
-        concern = index in among_main and among_main[index] ** (1 / df) > ALARMING_VIF
-        rows.append((spec.label(term), df, value, value ** (0.5 / df) if df else math.nan, concern))
-    return columns_of(("term", "df", "vif", "se_factor", "concern"), rows)
-
-
-def columns_of(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> dict[str, Any]:
-    return {name: [row[i] for row in rows] for i, name in enumerate(names)}

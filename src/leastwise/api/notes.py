@@ -6,10 +6,10 @@ from unicodedata import normalize
 import numpy as np
 
 from leastwise.api.tallies import blame
+from leastwise.design.census import Census
 from leastwise.design.dot import row_counters
 from leastwise.design.scales import is_transformed, log_of_base, units
 from leastwise.design.syntax import backticked, text
-from leastwise.design.tally import Census
 from leastwise.errors import DataError, counted, listing, printable, quote
 from leastwise.infer.quality import Score, overall_test
 from leastwise.model.record import Model

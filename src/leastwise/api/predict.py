@@ -1,34 +1,29 @@
 """Predictions and their intervals for new rows, at any size."""
 
-import sys
-import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from leastwise.api.dataset import Dataset
+from leastwise.api.extrapolation import Extent, warn_of_extrapolation
 from leastwise.api.forecast import Forecast, forecast
 from leastwise.api.options import scale_named
-from leastwise.api.rows import pieces
+from leastwise.api.rows import in_pieces
 from leastwise.api.training import refuse_overwriting
 from leastwise.arrays import Array, Floats, namespace, to_host
 from leastwise.design.scales import in_units, outcome
 from leastwise.design.select import weights_in
-from leastwise.design.tally import Census
-from leastwise.errors import ExtrapolationWarning, LeastwiseWarning, OptionError, quote
+from leastwise.errors import OptionError, warn
 from leastwise.infer.linear import critical_t
 from leastwise.model.record import Model
 from leastwise.moments.engine import warm_up_if_earned
 from leastwise.moments.products import transformed
 from leastwise.read.batch import Batch
 from leastwise.read.open import open_like
-from leastwise.read.scan import fold
 from leastwise.read.source import Source, settled
-from leastwise.show.numbers import value_of
 
 BOUNDS = ("mean_low", "mean_high", "low", "high")
-_MOST_WARNINGS = 5
 
 
 class Predictor:
@@ -38,9 +33,9 @@ class Predictor:
         warm_up_if_earned()
 
     def values(self, rows: Any) -> Array:
-        def work(batch: Batch) -> tuple[list[Array], Census]:
+        def work(batch: Batch) -> tuple[list[Array], Extent]:
             found = self._strictly(batch)
-            return [found.spread(self._scaled(found.values))], self._extent(found)
+            return [found.spread(self._scaled(found.values))], Extent(found.ranges(self.model))
 
         parts = self._gathered(rows, work, weights=False)
         if len(parts) == 1:
@@ -48,12 +43,11 @@ class Predictor:
         return namespace(parts[0]).concat(parts) if parts else np.zeros(0)
 
     def intervals(self, rows: Any) -> dict[str, Floats]:
-        def on_piece(batch: Batch) -> tuple[list[dict[str, Floats]], Census]:
+        def on_piece(batch: Batch) -> tuple[list[dict[str, Floats]], Extent]:
             found = self._strictly(batch)
-            return [self.columns(found)], self._extent(found)
+            return [self.columns(found)], Extent(found.ranges(self.model))
 
-        width = self.model.design.width
-        parts = self._gathered(rows, lambda batch: fold(map(on_piece, pieces(batch, width))), True)
+        parts = self._gathered(rows, in_pieces(on_piece, self.model.design.width), weights=True)
         self._warn_of_no_intervals()
         return {key: np.concatenate([np.zeros(0), *(p[key] for p in parts)]) for key in self.keys}
 
@@ -75,7 +69,7 @@ class Predictor:
 
         names = _fresh_names([*self.keys, "reason"], data.source.names)
 
-        def on_piece(batch: Batch) -> tuple[list[Any], Census]:
+        def on_piece(batch: Batch) -> tuple[list[Any], Extent]:
             found = forecast(self.model, batch)
             reasons: list[str | None] = [None] * batch.size if found.refusals else []
             for refusal in found.refusals:
@@ -83,16 +77,16 @@ class Predictor:
                     reasons[row] = refusal.why(place)
             frame = pl.DataFrame(self.columns(found), nan_to_null=True)
             reason = pl.Series(reasons, dtype=pl.String) if reasons else pl.lit(None, pl.String)
-            return [frame.with_columns(reason=reason)], self._extent(found)
+            return [frame.with_columns(reason=reason)], Extent(found.ranges(self.model))
 
-        def work(batch: Batch) -> tuple[list[Any], Census] | None:
+        def work(batch: Batch) -> tuple[list[Any], Extent] | None:
             if not batch.size:
                 return None
             if batch.cells is None:
                 raise OptionError(
                     "Only a file can be copied with its predictions. Use intervals()."
                 )
-            frames, extent = fold(map(on_piece, pieces(batch, self.model.design.width)))
+            frames, extent = in_pieces(on_piece, self.model.design.width)(batch)
             frame = pl.concat(frames)
             if faults := batch.faults:
                 why = pl.Series([faults.get(row) for row in range(batch.size)], dtype=pl.String)
@@ -101,7 +95,7 @@ class Predictor:
                 )
             return [batch.cells.hstack(frame.rename(names))], extent
 
-        extent = Census()
+        extent = Extent()
         refused.clear()
         for frames, more in filter(None, data.stream(work, cells=True)):
             extent += more
@@ -150,7 +144,7 @@ class Predictor:
 
         def job() -> list[Any]:
             data = self._dataset(source, weights)
-            parts, extent = data.scan(work) or ([], Census())
+            parts, extent = data.scan(work) or ([], Extent())
             self._warn(extent, data)
             return parts
 
@@ -173,12 +167,9 @@ class Predictor:
             return mean
         return np.nan_to_num(weights_in(batch, column), nan=mean)
 
-    def _extent(self, found: Forecast) -> Census:
-        return Census(ranges=found.ranges(self.model))
-
-    def _warn(self, extent: Census, data: Dataset) -> None:
+    def _warn(self, extent: Extent, data: Dataset) -> None:
         for note in data.source.notes:
-            warn(note, LeastwiseWarning)
+            warn(note)
         warn_of_extrapolation(self.model, list(self.model.spec.quantities), extent.ranges)
 
     def _why_no_intervals(self) -> str | None:
@@ -194,36 +185,7 @@ class Predictor:
     def _warn_of_no_intervals(self) -> None:
         critical_t(self.level, 1)
         if why := self._why_no_intervals():
-            warn(f"There are no intervals: {why}.", LeastwiseWarning)
-
-
-def warn(message: str, category: type[Warning]) -> None:
-    """Warn at the user's own line."""
-    frame, depth = sys._getframe(), 1
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith("leastwise."):
-        frame, depth = frame.f_back, depth + 1
-    warnings.warn(message, category, stacklevel=depth)
-
-
-def warn_of_extrapolation(model: Model, names: list[str], ranges: Floats | None) -> None:
-    spec = model.spec
-    if ranges is None or model.census.ranges is None:
-        return
-    trained = model.census.ranges.take([spec.quantities[name] for name in names], axis=1)
-    below, above = ranges[0] < trained[0], ranges[1] > trained[1]
-    outside = (below | above).nonzero()[0]
-    if not len(outside):
-        return
-    sentences = []
-    for j in outside[:_MOST_WARNINGS]:
-        kind = spec.kinds[names[j]]
-        value, least, most = (value_of(v, kind) for v in (ranges[int(above[j]), j], *trained[:, j]))
-        sentences.append(
-            f"{quote(names[j])} = {value} is outside the training range, {least} to {most}."
-        )
-    if len(outside) > _MOST_WARNINGS:
-        sentences.append(f"So are values of {len(outside) - _MOST_WARNINGS:,} more columns.")
-    warn(" ".join([*sentences, "The model may not hold there."]), ExtrapolationWarning)
+            warn(f"There are no intervals: {why}.")
 
 
 def _fresh_names(names: list[str], taken: tuple[str, ...]) -> dict[str, str]:

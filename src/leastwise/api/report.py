@@ -6,7 +6,7 @@ from functools import partial
 from typing import TypeVar
 
 from leastwise import atomic
-from leastwise.api import diagnose, effects, hypothesis
+from leastwise.api import diagnose, effects, terms
 from leastwise.api.charts.fitted import quantities
 from leastwise.api.charts.sample import Shown, sample_of_fit
 from leastwise.api.figures import chart
@@ -58,8 +58,8 @@ def _gathered(model: Model, training: Training) -> Report:
         charts,
         attempt("the effects", lambda: run(lambda data: effects.effects(model, data, None, LEVEL))),
         attempt("the checks", lambda: run(lambda data: diagnose.diagnostics(model, data()))),
-        attempt("ANOVA", lambda: hypothesis.anova(model)),
-        attempt("variance inflation", lambda: hypothesis.vif(model)),
+        attempt("ANOVA", lambda: terms.anova(model)),
+        attempt("variance inflation", lambda: terms.vif(model)),
         sum(points.batch.size for points in sample or ()),
         left_out,
     )

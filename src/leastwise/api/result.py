@@ -7,15 +7,17 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
-from leastwise.api import build, diagnose, effects, hypothesis
+from leastwise.api import diagnose, effects, hypothesis, terms
 from leastwise.api.frames import frame, records, strict
+from leastwise.api.labelled import attached
 from leastwise.api.predict import Predictor
 from leastwise.api.training import Training, refuse_overwriting
+from leastwise.api.update import updated
 from leastwise.arrays import Array, Floats
 from leastwise.errors import OptionError
 from leastwise.model.record import Model
+from leastwise.show.markup import Summary
 from leastwise.show.summary import summary
-from leastwise.show.tables import Summary
 
 if TYPE_CHECKING:
     import polars as pl
@@ -131,11 +133,11 @@ class Fit:
 
     def anova(self) -> "pl.DataFrame":
         """Type II: each term, given all the others that do not contain it."""
-        return frame(hypothesis.anova(self._model))
+        return frame(terms.anova(self._model))
 
     def vif(self) -> "pl.DataFrame":
         """The generalised variance inflation factor of each term."""
-        return frame(hypothesis.vif(self._model))
+        return frame(terms.vif(self._model))
 
     def diagnostics(self) -> "pl.DataFrame":
         """Checks of the model's assumptions, each with what it means and what to try."""
@@ -181,14 +183,14 @@ class Fit:
         self, rows: Any, y: Any = None, *, weights: Any = None, frequency: Any = None
     ) -> "Fit":
         """The fit on the rows so far and these. For arrays, give y and any weights as in `fit`."""
-        return Fit(build.updated(self._model, rows, y, weights, frequency))
+        return Fit(updated(self._model, rows, y, weights, frequency))
 
     def attach(self, data: Any, y: Any = None, **columns: Any) -> "Fit":
         """The same fit with its training rows at hand, for a model that was loaded or updated.
 
         `columns` takes the weights, frequency, cluster or time that `fit` was given as values.
         """
-        return Fit(self._model, Training(build.attached(self._model, data, y, columns)))
+        return Fit(self._model, Training(attached(self._model, data, y, columns)))
 
     def save(self, path: Path) -> None:
         """Write the model as JSON, with no rows and no source path."""

@@ -1,6 +1,6 @@
-"""Later passes over the training rows, with the fitted model in hand."""
+"""Later passes over the training rows."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,6 +12,7 @@ from leastwise.arrays import Array, Floats, Integers, Mask, namespace, on_host, 
 from leastwise.design.encode import Encoder
 from leastwise.design.layout import Design
 from leastwise.design.select import Sample, select
+from leastwise.design.tally import Tally
 from leastwise.errors import DataError, OptionError
 from leastwise.model.record import Model
 from leastwise.moments.block import Block
@@ -29,10 +30,15 @@ def changed() -> DataError:
     )
 
 
-def pieces(batch: Batch, width: int) -> Iterator[Batch]:
-    """The batch, cut so that a dense copy of a piece's block is small."""
-    on_device = batch.matrix and not on_host(batch.matrix.values)
-    return batch.pieces(max((_DEVICE_CELLS if on_device else _HOST_CELLS) // width, 2048))
+def in_pieces(work: Callable[[Batch], Any], width: int) -> Callable[[Batch], Any]:
+    """The same work on a few rows at a time, so that a dense copy of their block is small."""
+
+    def on_batch(batch: Batch) -> Any:
+        on_device = batch.matrix and not on_host(batch.matrix.values)
+        most = max((_DEVICE_CELLS if on_device else _HOST_CELLS) // width, 2048)
+        return fold(map(work, batch.pieces(most)))
+
+    return on_batch
 
 
 def training_block(
@@ -51,6 +57,33 @@ def training_block(
         raise changed()
     block = encoder.block(design, codes)
     return (absorbed.within(block, groups) if absorbed else block), groups
+
+
+def over_samples(data: Dataset, tally: Tally, work: Callable[[Sample], Any], dense: bool) -> Any:
+    """A pass over the rows that were tallied, before there is a model."""
+    assert tally.design
+    spec, trusting = data.spec, not tally.census.dropped
+
+    def on_piece(batch: Batch) -> Any:
+        sample = select(spec, batch, trusting)
+        return work(sample) if sample.batch.size else None
+
+    return data.scan(in_pieces(on_piece, tally.design.width) if dense else on_piece)
+
+
+def over_blocks(
+    data: Dataset,
+    tally: Tally,
+    absorbed: Absorbed | None,
+    work: Callable[[Block, Floats | None], Any],
+) -> Any:
+    design = tally.design
+    assert design
+
+    def on_sample(sample: Sample) -> Any:
+        return work(training_block(design, absorbed, sample.batch)[0], sample.weights)
+
+    return over_samples(data, tally, on_sample, dense=absorbed is not None)
 
 
 @dataclass
@@ -154,9 +187,7 @@ class Sweep:
                 probed = float(values.sum() if rows.weights is None else values @ rows.weights)
             return job(rows), np.array([sample.n, rss, probed])
 
-        if self.dense:
-            return lambda batch: fold(map(on_piece, pieces(batch, model.design.width)))
-        return on_piece
+        return in_pieces(on_piece, model.design.width) if self.dense else on_piece
 
     def verify(self, prints: Floats | None) -> None:
         model, solution = self.model, self.model.solution

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from leastwise.api.dataset import Dataset
-from leastwise.design.tally import Census, Tally, tally
+from leastwise.design.census import Census
+from leastwise.design.tally import Tally, tally
 from leastwise.errors import DataError, counted, listing, quote
 from leastwise.read.scan import fold
 

@@ -9,8 +9,8 @@ from leastwise.arrays import to_host
 from leastwise.design.select import select
 from leastwise.errors import DataError, quote
 from leastwise.read.batch import Batch, Origin, as_labels
-from leastwise.read.gather import Sorted
 from leastwise.read.labels import Labels
+from leastwise.read.ordered import Sorted
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from leastwise.errors import LeastwiseError, LeastwiseWarning
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # start-up makes many objects and little garbage
+    gc.set_threshold(500_000)  # start-up makes many objects and little garbage
     from leastwise.cli.commands import app
 
     for stream in (sys.stdout, sys.stderr):

@@ -15,7 +15,7 @@ from leastwise.design.syntax import backticked
 from leastwise.errors import DataError, FileError, OptionError, counted, quote
 from leastwise.read.open import open_source
 from leastwise.read.source import Source, settled
-from leastwise.show import summary
+from leastwise.show import results, summary
 
 _COMPARISON_FOLDS = 5
 
@@ -99,10 +99,10 @@ def fit(
     sections = summary.summary(fitted._model, level)
     if "effects" in found:
         title = f"Average effects on {fitted._model.spec.target.label}"
-        sections += summary.effect_sections(found["effects"], level, title)
+        sections += results.effect_sections(found["effects"], level, title)
     if "hypothesis" in found:
-        sections += summary.hypothesis_sections(found["hypothesis"], level)
-    sections += summary.diagnostic_sections(*map(found.get, ("anova", "vif", "diagnostics")))
+        sections += results.hypothesis_sections(found["hypothesis"], level)
+    sections += results.diagnostic_sections(*map(found.get, ("anova", "vif", "diagnostics")))
     if outputs.rows:
         fitted.write_rows(outputs.rows)
     if outputs.report:
@@ -167,4 +167,4 @@ def describe(file: str, y: str | None, as_json: bool, reading: FileOptions) -> N
     else:
         rows = max(filter(None, columns["rows"]), default=0) or source.count()
         size = f"{counted(rows, 'row')} and {counted(len(source.names), 'column')}."
-        show([size, *summary.description_sections(columns)])
+        show([size, *results.description_sections(columns)])

@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from leastwise.errors import printable
-from leastwise.show.tables import Section, as_text
+from leastwise.show.tables import Section
+from leastwise.show.terminal import as_text
 
 
 def show(sections: Iterable[Section]) -> None:

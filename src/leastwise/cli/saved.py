@@ -14,7 +14,7 @@ from leastwise.design.scales import units
 from leastwise.errors import OptionError, counted, quote, suggestion
 from leastwise.read.files import open_files, open_typed
 from leastwise.read.source import Reading, Source
-from leastwise.show import summary
+from leastwise.show import results, summary
 from leastwise.show.export import write_csv
 
 _ROWS_ON_A_TERMINAL = 40
@@ -83,7 +83,7 @@ def predict(
         target = fit._model.spec.target
         name = units(target) if (scale or fit._model.scale) == "target" else target.label
         first = table.head(_ROWS_ON_A_TERMINAL).to_dict(as_series=False)
-        show(summary.prediction_sections(first, name, level))
+        show(results.prediction_sections(first, name, level))
         if table.height > _ROWS_ON_A_TERMINAL:
             remark(f"These are the first of {table.height:,} rows. For all, use --output FILE.")
 
@@ -108,7 +108,7 @@ def contrast(
     else:
         first, second = (", ".join(words) or "the rows as they are" for words in (before, after))
         title = f"Change in {fit._model.spec.target.label}, from {first} to {second}"
-        show(summary.effect_sections(table, level, title))
+        show(results.effect_sections(table, level, title))
 
 
 def update(

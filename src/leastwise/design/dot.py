@@ -7,7 +7,7 @@ import numpy as np
 from leastwise.arrays import to_host
 from leastwise.errors import listing, quote
 from leastwise.read.batch import Batch, Column, as_labels
-from leastwise.read.gather import glance
+from leastwise.read.scan import glance
 from leastwise.read.source import Kind, Source
 
 _LOOK = 10_000

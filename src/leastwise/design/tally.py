@@ -1,54 +1,19 @@
 """`Tally`: what the first pass learns from the rows. Tallies of any two sets of rows add."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
-from leastwise.arrays import EPSILON, Array, Floats, Mask, namespace, to_host
+from leastwise.arrays import EPSILON, Floats
+from leastwise.design.census import Census, census_of
 from leastwise.design.encode import Encoder, twofold
 from leastwise.design.layout import MOST_COLUMNS, Design
-from leastwise.design.select import Sample, incomplete, select
+from leastwise.design.select import incomplete, select
 from leastwise.design.spec import Spec
 from leastwise.design.syntax import Node, columns_in
 from leastwise.design.terms import MOST_TERMS
-from leastwise.moments.moments import Moments, widest
+from leastwise.moments.moments import Moments
 from leastwise.read.batch import Batch
-from leastwise.read.scan import merge
-
-_TEXT_ROUNDING = 5e-15  # spreadsheets write 15 digits
-_ROUNDING = {"float32": 2.0**-24, "float16": 2.0**-11, "bfloat16": 2.0**-8}
-
-
-@dataclass(frozen=True, eq=False)
-class Census:
-    rows: int = 0
-    n: float = 0.0
-    """The rows used, each counted by its frequency."""
-    log_weights: float = 0.0
-    excluded: int = 0
-    dropped: int = 0
-    missing: dict[str, int] = field(default_factory=dict)
-    ranges: Floats | None = None
-    """The least and the greatest value of each of the spec's numeric columns."""
-    rounding: Floats | None = None
-    """The relative error of each of those columns, where it is more than float64's."""
-
-    def __add__(self, other: "Census") -> "Census":
-        ranges = self.ranges if other.ranges is None else other.ranges
-        if self.ranges is not None and other.ranges is not None:
-            ranges = widest(self.ranges, other.ranges)
-        roundings = [r for r in (self.rounding, other.rounding) if r is not None]
-        return Census(
-            self.rows + other.rows,
-            self.n + other.n,
-            self.log_weights + other.log_weights,
-            self.excluded + other.excluded,
-            self.dropped + other.dropped,
-            merge(self.missing, other.missing),
-            ranges,
-            np.max(roundings, axis=0) if roundings else None,
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,12 +83,12 @@ def tally(spec: Spec, batch: Batch, slices: int = 1, earlier: Tally | None = Non
     for trusting in (True, False) if hopeful else (False,):
         sample = select(spec, batch, trusting)
         if not sample.batch.size:
-            return Tally(_census(spec, sample, None))
+            return Tally(census_of(spec, sample, None))
         encoder = Encoder(spec, sample.batch, twofold if slices > 1 else None)
         design, codes = encoder.own_design()
         design.refuse_beyond(MOST_COLUMNS if slices else MOST_TERMS)
         if not slices:
-            return Tally(_census(spec, sample, None), design)
+            return Tally(census_of(spec, sample, None), design)
         gaps = np.zeros(sample.batch.size, bool) if trusting else None
         moments = Moments.of(encoder.block(design, codes), sample.weights, slices, centre, gaps)
         if not 0 < moments.noise.sum() < np.inf:
@@ -134,7 +99,7 @@ def tally(spec: Spec, batch: Batch, slices: int = 1, earlier: Tally | None = Non
             if lacking is None or not lacking.all():  # as from the log of a negative number
                 continue
             used, sample.dropped = ~gaps, len(lacking)
-        census = _census(spec, sample, moments, used)
+        census = census_of(spec, sample, moments, used)
         if census.ranges is None or np.isfinite(census.ranges).all():
             return Tally(census, design, moments)
     raise encoder.first_fault()
@@ -143,60 +108,3 @@ def tally(spec: Spec, batch: Batch, slices: int = 1, earlier: Tally | None = Non
 def _shared_centre(moments: Moments) -> Floats:
     """Zero wherever that costs no digit, since taking zero away leaves no rounding to carry."""
     return np.where(np.abs(moments.centre) > 4 * moments.spreads, moments.centre, 0.0)
-
-
-def _census(
-    spec: Spec, sample: Sample, moments: Moments | None, used: Mask | None = None
-) -> Census:
-    """`used` marks the rows that the moments are of, if they are not all the sample's."""
-    batch, losses = sample.batch, (sample.excluded, sample.dropped, sample.missing)
-    if not batch.size:
-        return Census(0, 0.0, 0.0, *losses)
-
-    def kept(values: Array) -> Array:
-        return values if used is None or values is None else values[used]
-
-    rows = batch.size if used is None else batch.size - sample.dropped
-    precision, frequency = kept(sample.precision), kept(sample.frequency)
-    n = float(rows if frequency is None else frequency.sum())
-    log_weights = 0.0 if precision is None else _sum_of_logs(precision, frequency)
-    ranges = moments.ranges.take(spec.plain_slots, axis=1) if moments else np.zeros((2, 0))
-    if others := spec.numeric[ranges.shape[1] :]:
-        ranges = np.hstack([ranges, *(range_of(kept(panel)) for panel in batch.panels(others))])
-    return Census(rows, n, log_weights, *losses, ranges, _rounding(batch, spec, used))
-
-
-def _sum_of_logs(weights: Floats, frequency: Floats | None) -> float:
-    if frequency is not None:
-        return float(np.log(weights) @ frequency)
-    # A log costs as much as all of a row's cross-products, so take one for every eight rows.
-    cut = len(weights) // 8 * 8 if 1e-30 < weights.min() <= weights.max() < 1e30 else 0
-    return float(
-        np.log(weights[:cut].reshape(8, -1).prod(axis=0)).sum() + np.log(weights[cut:]).sum()
-    )
-
-
-def range_of(panel: Array) -> Floats:
-    xp = namespace(panel)
-    ends = [to_host(xp.astype(end(panel, axis=0)[None], xp.float64)) for end in (xp.min, xp.max)]
-    return np.reshape(ends, (2, -1))
-
-
-def _rounding(batch: Batch, spec: Spec, used: Mask | None) -> Floats | None:
-    panels, from_text = batch.panels(spec.numeric), batch.from_text
-    if not from_text and all(panel.dtype.itemsize == 8 for panel in panels):
-        return None
-    return np.array([u for panel in panels for u in _panel_rounding(panel, from_text, used)])
-
-
-def _panel_rounding(panel: Array, from_text: bool, used: Mask | None) -> Iterator[float]:
-    """Whole numbers are exact, as long as their type can hold their neighbours too."""
-    xp, panel = namespace(panel), panel[:, None] if panel.ndim == 1 else panel
-    own = _ROUNDING.get(str(panel.dtype).removeprefix("torch."), EPSILON)
-    coarse = (_TEXT_ROUNDING if from_text else own) if "float" in str(panel.dtype) else EPSILON
-    for j, first in enumerate(panel[0 if used is None else used.argmax()].tolist()):
-        is_whole = coarse > EPSILON and first.is_integer()
-        if is_whole:
-            column = panel[:, j] if used is None else panel[used, j]
-            is_whole = xp.all(xp.floor(column) == column) and xp.max(xp.abs(column)) * own < 1
-        yield EPSILON if is_whole else coarse

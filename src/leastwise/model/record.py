@@ -6,10 +6,11 @@ from functools import cached_property
 from typing import Any
 
 from leastwise.arrays import Floats
+from leastwise.design.census import Census
 from leastwise.design.layout import Design
 from leastwise.design.spec import Spec
 from leastwise.design.split import Holdout
-from leastwise.design.tally import Census
+from leastwise.errors import OptionError
 from leastwise.infer.covariance import Covariance
 from leastwise.infer.linear import estimates
 from leastwise.infer.quality import Score, log_likelihood, overall_test, ratio
@@ -91,6 +92,13 @@ class Model:
     def ranges(self) -> dict[str, tuple[float, float]]:
         assert self.census.ranges is not None
         return dict(zip(self.spec.numeric, map(tuple, self.census.ranges.T.tolist()), strict=True))
+
+    def covariance_for(self, what: str) -> Covariance:
+        if self.covariance is None:
+            raise OptionError(
+                f"{what} needs standard errors, and this fit has none. Its notes say why."
+            )
+        return self.covariance
 
     def standard_errors(self) -> Floats:
         if self.covariance is None:

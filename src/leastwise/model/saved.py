@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ _TYPES = {"f": "float64", "i": "int64", "u": "uint64", "b": "bool", "O": "object
 
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
-    body = _strict(msgspec.to_builtins(model, enc_hook=_array_as_json, str_keys=True))
+    body = _mapped(msgspec.to_builtins(model, enc_hook=_array_as_json, str_keys=True), _spelled)
     document = {"leastwise_format": FORMAT, "sha256": _checksum(body), "model": body}
     with replacing(path) as stream:
         stream.write(json.dumps(document, allow_nan=False).encode() + b"\n")
@@ -58,25 +59,22 @@ def load(path: str | os.PathLike[str]) -> Model:
 
 def _checksum(body: Any) -> str:
     """Of the content, so that a tool may lay the JSON out differently, or write 1.0 as 1."""
-
-    return hashlib.sha256(msgspec.json.encode(_floated(body), order="sorted")).hexdigest()
-
-
-def _floated(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _floated(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [item if type(item) is float else _floated(item) for item in value]
-    return float(value) if type(value) is int else value
+    floated = _mapped(body, lambda leaf: float(leaf) if type(leaf) is int else leaf)
+    return hashlib.sha256(msgspec.json.encode(floated, order="sorted")).hexdigest()
 
 
-def _strict(value: Any) -> Any:
+def _spelled(leaf: Any) -> Any:
     """JSON has no NaN or infinity, so they become the strings that `float` reads."""
+    return str(leaf) if isinstance(leaf, float) and not math.isfinite(leaf) else leaf
+
+
+def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
+    """With each leaf changed, but for finite floats, which are nearly all of them."""
     if isinstance(value, dict):
-        return {key: _strict(item) for key, item in value.items()}
+        return {key: _mapped(item, change) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [i if type(i) is float and math.isfinite(i) else _strict(i) for i in value]
-    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+        return [i if type(i) is float and math.isfinite(i) else _mapped(i, change) for i in value]
+    return change(value)
 
 
 def _array_as_json(array: Any) -> Any:

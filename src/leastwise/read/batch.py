@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from leastwise.arrays import Array, Integers, Mask, namespace, take, to_host
-from leastwise.read.labels import Labels
+from leastwise.read.labels import Labels, union
 
 Column: TypeAlias = Array | Labels
 """Numbers of any real type, with NaN for missing (dates are days since 1970), or labels."""
@@ -131,6 +132,13 @@ def take_rows(column: Column, rows: Integers | slice) -> Column:
     if isinstance(column, Labels):
         return Labels(column.codes[rows], column.levels)
     return take(column, rows)
+
+
+def joined(columns: Sequence[Column]) -> Column:
+    if not isinstance(columns[0], Labels):
+        return namespace(columns[0]).concat(list(columns))
+    levels = reduce(union, (column.levels for column in columns))
+    return Labels(np.concatenate([column.recoded(levels) for column in columns]), levels)
 
 
 def as_labels(column: Column) -> Labels:

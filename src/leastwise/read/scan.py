@@ -1,6 +1,6 @@
 """The one scan: a map over a source's batches, and a merge of the results in source order."""
 
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -10,7 +10,7 @@ import numpy as np
 
 from leastwise.read.batch import Batch
 from leastwise.read.progress import Progress
-from leastwise.read.source import Part, Reconsider, Request, Source
+from leastwise.read.source import Kind, Part, Reconsider, Request, Source
 from leastwise.read.threads import ordered_map
 
 T = TypeVar("T")
@@ -80,6 +80,19 @@ def stream(
             source.recover(request, signal)
             raise
     source.conclude(request, audit)
+
+
+def glance(
+    source: Source, kinds: Mapping[str, Kind], work: Callable[[Batch], Any], rows: int
+) -> Any:
+    """The merged results of `work` on about the first `rows` rows."""
+    found = None
+    results = stream(source, Request(kinds), lambda b: (b.size, work(b.take(slice(0, rows)))))
+    with closing(results):
+        for result in results:
+            if (found := merge(found, result))[0] >= rows:
+                break
+    return found and found[1]
 
 
 def _run(work: Callable[[Batch], Any], load: Callable[[], Iterable[Batch]]) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from leastwise.errors import FormulaError, quote, suggestion
 
@@ -84,6 +84,11 @@ class Source(ABC):
         """The files that it reads."""
         return ()
 
+    @property
+    def doubts_case(self) -> bool:
+        """Whether levels that differ only in letter case may be slips, as in a typed file."""
+        return False
+
     @abstractmethod
     def kinds(
         self,
@@ -122,10 +127,7 @@ class Source(ABC):
         """Forget the rows that were held between the passes of one call."""
 
 
-Job: TypeAlias = Callable[[], T]
-
-
-def settled(source: Source, job: Job[T]) -> T:
+def settled(source: Source, job: Callable[[], T]) -> T:
     """Run a job from its start until the source has no more second thoughts."""
     try:
         while True:

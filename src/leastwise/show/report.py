@@ -14,11 +14,12 @@ from plotly.offline import get_plotlyjs
 from leastwise.design.scales import units
 from leastwise.errors import counted, listing, printable
 from leastwise.model.record import Model
-from leastwise.show import plots, prose, summary
+from leastwise.show import plots, prose, results, summary
 from leastwise.show.chart import Chart, Mark
+from leastwise.show.markup import as_html
 from leastwise.show.numbers import number, p_value
 from leastwise.show.summary import Columns
-from leastwise.show.tables import Note, Section, Table, as_html
+from leastwise.show.tables import Note, Section, Table
 
 LEVEL = 0.95
 _MOST_FINDINGS = 8
@@ -60,7 +61,7 @@ def page(report: Report) -> str:
         notes=[note for note in model.notes if note != warning],
         coefficients=_tables([summary.coefficient_table(model, LEVEL)]),
         scores=_tables(summary.quality(model)),
-        effects=_tables(summary.effect_sections(effects, LEVEL, "") if effects and more else []),
+        effects=_tables(results.effect_sections(effects, LEVEL, "") if effects and more else []),
         checks=[dict(zip(checks, row, strict=True)) for row in zip(*checks.values(), strict=True)],
         anova=_tables([Table.of(report.anova)] if report.anova else []),
         vif=_tables([Table.of(report.vif)] if report.vif else []),

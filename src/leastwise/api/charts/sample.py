@@ -19,8 +19,7 @@ from leastwise.design.split import TEST, Holdout, Split
 from leastwise.design.syntax import Node
 from leastwise.errors import OptionError, counted
 from leastwise.model.record import Model
-from leastwise.read.batch import Batch, Column
-from leastwise.read.gather import joined
+from leastwise.read.batch import Batch, Column, joined
 from leastwise.read.labels import Labels
 from leastwise.read.source import settled
 from leastwise.show.chart import Mark, Role

@@ -14,7 +14,7 @@ _PADDED = Dialect("\t", r'"[^"]*"|\S+(?: \S+)*')
 
 def encoding_of(data: bytes) -> str | None:
     """The encoding, or None if the bytes are not text."""
-    if b"\0" not in data:
+    if b"\0" not in data:  # the library can take short, valid UTF-8 for Windows-1252
         with suppress(UnicodeDecodeError):
             data.decode()
             return "utf_8"

@@ -76,6 +76,10 @@ class Files(Source):
         self.names = tuple(names)
         self.note(self.tables[0].notes)
 
+    @property
+    def doubts_case(self) -> bool:
+        return self.reading.fold_case is None
+
     def note(self, notes: Iterable[str]) -> None:
         self.notes += [note for note in dict.fromkeys(notes) if note not in self.notes]
 

@@ -1,18 +1,15 @@
-"""Other ways through a source than the whole of it in order: its first rows, or by time."""
+"""A source in the order of one of its columns."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence, Set
-from contextlib import closing
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
-from functools import partial, reduce
-from typing import Any
+from functools import partial
 
 import numpy as np
 
-from leastwise.arrays import Integers, namespace, to_host
+from leastwise.arrays import Integers, to_host
 from leastwise.errors import DataError, quote
-from leastwise.read.batch import Batch, Column, Origin
-from leastwise.read.labels import Labels, union
-from leastwise.read.scan import merge, stream
+from leastwise.read.batch import Batch, Origin, joined
+from leastwise.read.scan import stream
 from leastwise.read.source import Kind, Part, Request, Source
 
 MOST_SORTED_CELLS = 50_000_000
@@ -29,26 +26,6 @@ class _Listed(Origin):
 
     def place(self, row: int) -> str:
         return f"{self.noun} {self.listed[row]}"
-
-
-def joined(columns: Sequence[Column]) -> Column:
-    if not isinstance(columns[0], Labels):
-        return namespace(columns[0]).concat(list(columns))
-    levels = reduce(union, (column.levels for column in columns))
-    return Labels(np.concatenate([column.recoded(levels) for column in columns]), levels)
-
-
-def glance(
-    source: Source, kinds: Mapping[str, Kind], work: Callable[[Batch], Any], rows: int
-) -> Any:
-    """The merged results of `work` on about the first `rows` rows."""
-    found = None
-    results = stream(source, Request(kinds), lambda b: (b.size, work(b.take(slice(0, rows)))))
-    with closing(results):
-        for result in results:
-            if (found := merge(found, result))[0] >= rows:
-                break
-    return found and found[1]
 
 
 @dataclass(eq=False)

@@ -1,0 +1,97 @@
+"""Add rows to a model, from its saved moments."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from leastwise.api.dataset import Dataset
+from leastwise.api.exact import MOST_SLICES
+from leastwise.api.labelled import needed_columns, open_labelled
+from leastwise.api.notes import notes_on
+from leastwise.api.options import column_for
+from leastwise.api.penalise import penalised
+from leastwise.api.robust import classical
+from leastwise.api.tallies import Tallies
+from leastwise.api.train import descended, problem_of
+from leastwise.design.layout import Design
+from leastwise.design.tally import Tally
+from leastwise.errors import DataError, OptionError, quote
+from leastwise.model.record import Model
+from leastwise.moments.engine import warm_up_if_earned
+from leastwise.read.source import Kind, settled
+from leastwise.solve.closed import solve
+from leastwise.solve.penalty import Root
+
+
+def updated(model: Model, rows: Any, y: Any, weights: Any, frequency: Any) -> Model:
+    """The fit on the model's rows and these, from the saved moments."""
+    _require_updatable(model)
+    warm_up_if_earned()
+    spec, beside = replace(model.spec, time=None), {}
+    for role, values in (("weights", weights), ("frequency", frequency)):
+        if values is not None:  # if the old rows had none, each had 1
+            column = getattr(spec, role) or column_for(role)
+            changes: dict[str, Any] = {
+                role: column,
+                "kinds": {**spec.kinds, column: Kind("number")},
+            }
+            spec = replace(spec, **changes)
+            beside[column] = values
+    source = open_labelled(model, rows, y, beside)
+
+    def job() -> Tally:
+        data = Dataset.new_rows(source, spec, model.reading, needed_columns(spec))
+        # These rows cannot be asked for again, so they get every digit at once.
+        return Tallies(data).usable([0], MOST_SLICES)
+
+    new = settled(source, job)
+    tally = Tally(model.census, replace(model.design, spec=spec), model.moments) + new
+    assert tally.design and tally.moments
+    if source.doubts_case:
+        _refuse_recased(model.design, tally.design)
+    extra = []
+    if model.penalised:
+        fresh = penalised(tally, Root.of(tally.moments), model.penalised.penalty)
+    else:
+        attempt = solve(tally.moments, problem_of(tally))
+        fresh = Model(
+            tally.design, tally.census, attempt.solution, tally.moments.weight, tally.moments
+        )
+        fresh = descended(fresh, model.descent.settings if model.descent else None)
+        if 1e-9 < (error := max(attempt.errors)) < math.inf:
+            extra.append(
+                f"The saved sums limit this update to a relative error of {error:.0e}. "
+                "For every digit, fit all the rows at once."
+            )
+    if model.smearing is not None:
+        extra.append("The 'average' prediction needs the old rows, so the update drops it.")
+    fresh = fresh.but(covariance=classical(fresh), reading=model.reading, scale=model.scale)
+    return fresh.but(notes=(*notes_on(fresh), *source.notes, *extra))
+
+
+def _refuse_recased(old: Design, new: Design) -> None:
+    for factor, levels in old.levels.items():
+        known = {word.lower(): word for word in levels} if levels.dtype == object else {}
+        for word in set(new.levels[factor]) - set(levels) if known else ():
+            if word.lower() in known:
+                raise DataError(
+                    f"The new rows have the level {quote(word)} where the model has "
+                    f"{quote(known[word.lower()])}. Spell them alike, or pass --keep-case."
+                )
+
+
+def _require_updatable(model: Model) -> None:
+    needs = {
+        "its robust standard errors": model.covariance and model.covariance.meat is not None,
+        "its held-out score": model.test,
+        "its cross-validated error": model.folds,
+        "its choice of alpha": model.penalised and model.penalised.path,
+        "its absorbed effects": model.absorbed,
+        "a fit with more terms than rows": model.moments is None,
+    }
+    for what, applies in needs.items():
+        if applies:
+            raise OptionError(
+                f"This model cannot be updated: {what} would need the old rows. Fit all the rows "
+                "at once, or keep a model without it for updating."
+            )

@@ -1,0 +1,74 @@
+"""Effects, tests, checks, descriptions and predictions, as sections."""
+
+import math
+
+from leastwise.errors import counted
+from leastwise.read.source import Kind
+from leastwise.show.numbers import number, p_value, value_of
+from leastwise.show.summary import Columns, estimates_table
+from leastwise.show.tables import Heading, Note, Section, Table
+
+
+def effect_sections(columns: Columns, level: float, title: str) -> list[Section]:
+    """With a logged target, in percent."""
+    names = {key: columns[key] for key in ("predictor", "change", "by") if key in columns}
+    keys = {key: key for key in ("estimate", "se", "p", "low", "high")}
+    if "percent" in columns:
+        keys = {"percent": "percent", "p": "p", "low": "percent_low", "high": "percent_high"}
+    shown = names | {key: columns[own] for key, own in keys.items()}
+    return [Heading(title), estimates_table(shown, len(names), level)]
+
+
+def hypothesis_sections(columns: Columns, level: float) -> list[Section]:
+    shown = {key: values for key, values in columns.items() if key not in ("f", "df", "f_p")}
+    f, df, p = (columns[key][0] for key in ("f", "df", "f_p"))
+    joint = f"F = {number(f)} on {counted(df, 'restriction')}, p {p_value(p)}."
+    return [
+        Heading("Hypothesis: left side less right side"),
+        estimates_table(shown, 1, level),
+        joint,
+    ]
+
+
+def diagnostic_sections(
+    anova: Columns | None, vif: Columns | None, checks: Columns | None
+) -> list[Section]:
+    sections: list[Section] = []
+    if anova:
+        sections += [Heading("ANOVA, type II"), Table.of(anova)]
+    if vif:
+        sections += [Heading("Variance inflation"), Table.of(vif)]
+    if checks:
+        table = {key: checks[key] for key in ("check", "statistic", "p", "concern")}
+        words = zip(checks["check"], checks["meaning"], checks["advice"], strict=True)
+        sections += [Heading("Checks"), Table.of(table)]
+        sections += [Note(f"{name}: {meaning} {advice or ''}") for name, meaning, advice in words]
+    return sections
+
+
+def description_sections(columns: Columns) -> list[Section]:
+    def shown(value: float | None, kind: str) -> str:
+        if value is None:
+            return ""
+        return value_of(math.floor(value), Kind("date")) if kind == "date" else number(value, 4)
+
+    names, kinds = [name or "(unnamed)" for name in columns["column"]], columns["kind"]
+    table = {"column": names, "kind": kinds, "missing": columns["missing"]}
+    table |= {key: list(map(shown, columns[key], kinds)) for key in ("min", "mean", "max")}
+    if "correlation" in columns:
+        table["corr."] = ["" if r is None else f"{r:.2f}" for r in columns["correlation"]]
+    details = zip(names, columns["detail"], strict=True)
+    return [Table.of(table), *(Note(f"{name}: {detail}") for name, detail in details if detail)]
+
+
+def prediction_sections(columns: Columns, target: str, level: float) -> list[Section]:
+    shown = {key: values for key, values in columns.items() if key == "prediction" or any(values)}
+    sections: list[Section] = [Heading(f"Predicted {target}"), Table.of(shown, 0)]
+    if "low" in shown:
+        sections.append(
+            f"With {100 * level:g}% confidence, the mean of such rows lies between mean low and "
+            "mean high, and one new row between low and high."
+        )
+    if "average" in shown:
+        sections.append("The prediction is a median. For totals, add up the average.")
+    return sections
