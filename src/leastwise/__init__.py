@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from leastwise.solve.descent import GradientDescent
     from leastwise.solve.penalty import ElasticNet, Lasso, Ridge
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [  # noqa: RUF022
     "fit", "load", "compare", "describe", "plot", "warm_up", "Fit", "Comparison",

@@ -78,3 +78,19 @@ def test_a_file_with_blank_rows_can_be_attached(shops, tmp_path):
     (tmp_path / "a.csv").write_text("\n".join([*lines[:9], ",", *lines[9:]]))
     fit = lw.fit(tmp_path / "a.csv", "sales")
     assert fit.attach(tmp_path / "a.csv").rows().equals(fit.rows())
+
+
+@pytest.mark.filterwarnings("ignore::leastwise.LeastwiseWarning")
+def test_a_model_remembers_its_currency(tmp_path, shops, command):
+    def priced(sign):
+        shops.assign(area=sign + shops.area.astype(str)).to_csv(path := tmp_path / "rows.csv")
+        return path
+
+    lw.fit(priced("$"), "sales ~ area").save(model := tmp_path / "model.json")
+    fit = lw.load(model)
+    for sign in ("", "$", "USD "):
+        assert digits(fit.predict(priced(sign)), fit.predict(shops)) >= 14
+    for use in (fit.predict, fit.update):
+        with pytest.raises(lw.DataError, match=r"in '€', but the model was fitted in '\$'"):
+            use(priced("€"))
+    assert "fitted in '$'" in command("predict", model, "area=£50").err

@@ -697,6 +697,18 @@ def test_a_total_above_an_unknown_row_is_refused(save):
         read(save(summarised(bottom=["Total", "Range"])), ["x"])
 
 
+@pytest.mark.parametrize("labels", [["Range", "Total"], ["Range", "Range", "Total", "Mean"]])
+def test_an_unknown_row_that_a_total_leaves_out_is_refused(save, labels):
+    with pytest.raises(DataError, match=r"only the rows above line 202"):
+        read(save(summarised(bottom=labels)), ["x"])
+
+
+def test_a_stray_row_too_small_to_show_in_a_rounded_total_is_refused(save):
+    rows = "".join(f"r{i},{1000 + i}\n" for i in range(900))
+    with pytest.raises(DataError, match=r"above line 902 \('IQR'\)"):
+        read(save(f"id,x\n{rows}IQR,450\nTotal,{sum(range(1000, 1900))}\n"))
+
+
 @pytest.mark.usefixtures("small_parts")
 @pytest.mark.parametrize("bottom", [[], ["Total"]])
 @pytest.mark.parametrize("top", [["Total"], ["Mean", "Max"]])

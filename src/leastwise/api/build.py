@@ -38,7 +38,9 @@ def _build(
     roles = options.roles
     bound = bind_all(source, target, roles) if formula is None else bind(source, formula, roles)
     options.refuse_conflicts(bound.spec)
-    data = in_time_order(Dataset(source, bound.spec, client=client)).split_by(options.holdout)
+    data = Dataset(source, bound.spec, client=client)
+    data.refuse_subtotals()
+    data = in_time_order(data).split_by(options.holdout)
 
     def vet(tally: Tally) -> None:
         refuse_heavy_loss(tally.census, text(bound.spec.target.node), bound.from_dot)

@@ -1,13 +1,14 @@
 """`Dataset`: a source as one model sees it. Every pass over the rows starts here."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
 
 from leastwise.design.cells import CellSums
+from leastwise.design.select import select
 from leastwise.design.spec import Spec
 from leastwise.design.split import TEST, Holdout, Split
 from leastwise.errors import DataError, quote
@@ -57,6 +58,22 @@ class Dataset:
 
         with connected(self.scheduler) as client:
             yield replace(self, client=client)
+
+    def refuse_subtotals(self) -> None:
+        """If the model would use both a subtotal and some of the rows that it sums up."""
+        if not self.source.subtotals:
+            return
+        with closing(self.stream(lambda batch: select(self.spec, batch).batch)) as batches:
+            used = next(batches)
+        numbers = used.origin.numbers(used.rows)
+        for subtotal in self.source.subtotals:
+            if subtotal.number in numbers and np.isin(subtotal.parts, numbers).any():
+                place = used.place(int(np.argmax(numbers == subtotal.number)))
+                raise DataError(
+                    f"The row at {place} ({quote(subtotal.label)}) sums up the rows beside it, so "
+                    "they would count twice. Delete the subtotals, or leave them out with --where "
+                    "(where= in Python)."
+                )
 
     def split_by(self, holdout: Holdout) -> "Dataset":
         if not holdout.splits:

@@ -51,6 +51,7 @@ def with_other_test(model: Model, data: Dataset, given: Any) -> tuple[Model, Dat
 
     def job() -> tuple[Model, Dataset]:
         other = Dataset.new_rows(source, spec, model.reading, needed_columns(spec))
+        other.refuse_subtotals()
         return with_test(model, data, other), other
 
     return settled(source, job)

@@ -41,6 +41,7 @@ def updated(model: Model, rows: Any, y: Any, weights: Any, frequency: Any) -> Mo
 
     def job() -> Tally:
         data = Dataset.new_rows(source, spec, model.reading, needed_columns(spec))
+        data.refuse_subtotals()
         # These rows cannot be asked for again, so they get every digit at once.
         return Tallies(data).usable([0], MOST_SLICES)
 

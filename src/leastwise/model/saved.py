@@ -15,8 +15,9 @@ from leastwise.atomic import replacing
 from leastwise.errors import FileError, quote
 from leastwise.model.record import Model
 
-FORMAT = 1
-"""Raise this, and add a migration to `load`, whenever a field of a saved record changes."""
+FORMAT = 2
+"""Raise this whenever a field of a saved record changes. A new field's default fills it in older
+files; any other change needs a migration in `load`."""
 
 _TYPES = {"f": "float64", "i": "int64", "u": "uint64", "b": "bool", "O": "object"}
 

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
 
+from leastwise.arrays import Integers
 from leastwise.errors import FormulaError, quote, suggestion
 
 T = TypeVar("T")
@@ -22,6 +23,8 @@ class Kind(NamedTuple):
     """The decimal mark, if the numbers were text."""
     day_first: bool | None = None
     """The order of day and month, if the dates were text that puts the year last."""
+    unit: str | None = None
+    """The sign of currency or percent, if the numbers were text that had one."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,14 @@ class Request:
     """Whether the parts will be pickled and loaded on other machines, which see the same paths."""
 
 
+class Subtotal(NamedTuple):
+    """A row that sums up others, all known by their numbers in the source."""
+
+    number: int
+    label: str
+    parts: Integers
+
+
 class Part(NamedTuple):
     """A piece of a source that any thread or worker can load."""
 
@@ -82,6 +93,11 @@ class Source(ABC):
     @property
     def paths(self) -> tuple[Path, ...]:
         """The files that it reads."""
+        return ()
+
+    @property
+    def subtotals(self) -> Sequence[Subtotal]:
+        """Those in its first part, once `kinds` has looked at it."""
         return ()
 
     @property

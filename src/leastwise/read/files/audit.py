@@ -14,6 +14,7 @@ from leastwise.read.labels import level_name
 
 _DEPTH = 5
 """Room for three codes, and for two real values to compare them with."""
+_SAME_SIGN = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "kr.": "kr"}
 
 
 @dataclass(frozen=True)
@@ -144,7 +145,12 @@ class Units(Seen):
     def of(cls, cells: pl.Series) -> "Units":
         spelled = cells.filter(cells.str.contains("[^-+0-9., eE]").fill_null(True))
         signs = spelled.str.extract(f"({CURRENCY}|%)").unique().drop_nulls()
-        return cls(frozenset([*signs, ""] if len(spelled) < len(cells) else signs))
+        usual = (_SAME_SIGN.get(sign, sign) for sign in signs)
+        return cls(frozenset([*usual, ""] if len(spelled) < len(cells) else usual))
+
+    @property
+    def sign(self) -> str | None:
+        return min(self.words - {""}, default=None)
 
     def judge(self, name: str) -> list[str]:
         if len(signs := sorted(self.words - {""})) > 1:

@@ -1,7 +1,7 @@
 """Leave out what stands beside a table's rows: totals and the like, and footnotes."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import reduce
 from itertools import takewhile
 from typing import NamedTuple
@@ -14,13 +14,14 @@ from leastwise.errors import DataError, quote
 from leastwise.read.files.cells import numbers
 from leastwise.read.files.layout import Layout, Row, filled, find_footnotes, look
 
-_ROUNDING = 2e-3
+ROUNDING = 2e-3
 """How far a total may be from the sum of the cells, since each was rounded for show."""
 _REACH = 12
 """How many of a table's last rows may be summaries."""
+MEAN = r"\b(?:mean|average|avg)\b"
+SUM = r"\b(?:(?:sub)?tota(?:l|ls|le|al|ux)|sum|summ[ae]|somme|suma|(?:ins)?gesamt\w*)\b"
 _SUMMARY = re.compile(
-    r"(?i)\b(?P<mean>mean|average|avg)\b"
-    r"|\b(?P<sum>(?:sub)?tota(?:l|ls|le|al|ux)|sum|summ[ae]|somme|suma|(?:ins)?gesamt\w*)\b"
+    rf"(?i)(?P<mean>{MEAN})|(?P<sum>{SUM})"
     r"|^\W*(?:(?P<median>median)|(?P<min>min(?:imum)?)|(?P<max>max(?:imum)?)"
     r"|(?P<count>count|n|obs(?:ervations)?)|(?P<var>var(?:iance)?)"
     r"|(?P<sd>s\.?d|std|(?:std?|standard)[. _]*dev(?:iation)?))\W*$"
@@ -42,14 +43,14 @@ class _Tally(NamedTuple):
     def bears_out(self, statistic: str, claimed: Floats) -> Mask:
         n, total, squares, below, above = self.sums
         if statistic == "sum":
-            return np.asarray(np.isclose(claimed, total, rtol=_ROUNDING, atol=0) & (total != 0))
+            return np.asarray(np.isclose(claimed, total, rtol=ROUNDING, atol=0) & (total != 0))
         if statistic == "median":
             return np.asarray((2 * np.maximum(below, above) <= n) & ~np.isnan(claimed))
         mean = total / n.clip(1)
         variances = (squares - total * mean).clip(0) / np.stack([n, n - 1]).clip(1)
         values = {"mean": [mean], "count": [n], "min": [self.least], "max": [self.most]}
         values |= {"var": list(variances), "sd": list(np.sqrt(variances))}
-        agrees = np.isclose(claimed, values[statistic], rtol=_ROUNDING, atol=0.005)
+        agrees = np.isclose(claimed, values[statistic], rtol=ROUNDING, atol=0.005)
         return np.asarray(agrees.any(0))
 
 
@@ -72,7 +73,7 @@ class _Summaries:
 
     def values(self, indices: Sequence[int]) -> Floats:
         cells = [self.rows[i][self.layout.slots[name]] for name in self.names for i in indices]
-        return _both_ways(pl.Series(cells, dtype=pl.String), len(self.names))
+        return both_ways(pl.Series(cells, dtype=pl.String), len(self.names))
 
     def tally(self, cells: Floats) -> _Tally:
         medians = [i for i, statistic in self.named.items() if statistic == "median"]
@@ -83,7 +84,7 @@ class _Summaries:
         return _Tally(np.stack([np.nansum(term, -1) for term in terms]), least, most)
 
     def tally_all(self, frames: Iterable[pl.DataFrame]) -> _Tally:
-        cells = (_both_ways(pl.concat(frame.get_columns()), len(self.names)) for frame in frames)
+        cells = (both_ways(pl.concat(frame.get_columns()), len(self.names)) for frame in frames)
         return reduce(_Tally.merged, map(self.tally, cells), self.tally(self.values([])))
 
     def agreement(self, index: int, tally: _Tally) -> float:
@@ -92,6 +93,12 @@ class _Summaries:
         with np.errstate(all="ignore"):
             agrees = tally.bears_out(self.named.get(index, "sum"), claimed)
         return float(agrees.any(0).sum() / max(1, (~np.isnan(claimed)).any(0).sum()))
+
+    def miss(self, index: int, tally: _Tally) -> float:
+        """How far a total's figures typically are from the sums, as a share of them."""
+        with np.errstate(all="ignore"):
+            misses = np.fmin.reduce(abs(self.values([index])[..., 0] / tally.sums[1] - 1))
+        return float(np.median(known)) if len(known := misses[np.isfinite(misses)]) else np.inf
 
     def title(self, index: int, place: Callable[[int], str]) -> str:
         label = _label(self.rows, index, self.body)
@@ -162,7 +169,16 @@ def _first_summary(
         return None
     suspects = [i for i in found.suspects if i != found.body[0]]
     tally = found.tally_all(above(suspects[0], found.names) if suspects else [])
+    total = next((j for j in block if found.named[j] == "sum"), None)
+    misses: dict[int, float] = {}
     for i in suspects:
+        if total is not None and i <= block[0]:
+            misses[i] = found.miss(total, tally)
+            if i == block[0] and _is_stray(first := min(misses, key=misses.__getitem__), misses):
+                raise DataError(
+                    f"The total at {found.title(total, place)} sums up only the rows above "
+                    f"{found.title(first, place)}. Delete the rows from there on that are not data."
+                )
         # One sum proves a row that says it is a total. Anything else needs most columns to agree.
         sums = [j for j in block if j >= i and found.named[j] == "sum"]
         agrees = found.agreement(i, tally) > 0.5
@@ -180,6 +196,11 @@ def _first_summary(
             )
         tally = tally.merged(found.tally(found.values([i])))
     return None
+
+
+def _is_stray(row: int, misses: Mapping[int, float]) -> bool:
+    """Whether a total fits far better without the rows from this one on."""
+    return misses[row] < ROUNDING and 100 * misses[row] + 1e-12 < misses[max(misses)]
 
 
 def _may_be_total(found: _Summaries) -> bool:
@@ -204,7 +225,7 @@ def _label(rows: Sequence[Row], index: int, body: Sequence[int]) -> str | None:
     return max(labels, key=lambda cell: (bool(_SUMMARY.search(cell)), bool(cell)), default=None)
 
 
-def _both_ways(cells: pl.Series, columns: int) -> Floats:
+def both_ways(cells: pl.Series, columns: int) -> Floats:
     """Cells as numbers, by decimal mark, column and row, since the mark is not yet known."""
     cells = cells.str.strip_chars()
     values = np.stack([numbers(cells, mark).to_numpy() for mark in ".,"])

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeVar
 import polars as pl
 
 from leastwise.errors import DataError, listing, quote
-from leastwise.read.files.audit import Seen
+from leastwise.read.files.audit import Seen, Units
 from leastwise.read.files.cells import trimmed
 from leastwise.read.files.convert import spellings
 from leastwise.read.files.decode import Contradicted, Decoder, Padded
@@ -19,11 +19,12 @@ from leastwise.read.files.meaning import (
     namesakes,
 )
 from leastwise.read.files.source import Decode, Files, Selection, Sizes
+from leastwise.read.files.subtotals import find_subtotals
 from leastwise.read.files.table import Rows
 from leastwise.read.files.text import Miscut
 from leastwise.read.scan import fold
 from leastwise.read.series import refuse_if_forked
-from leastwise.read.source import Kind, Reconsider, Request
+from leastwise.read.source import Kind, Reconsider, Request, Subtotal
 from leastwise.read.threads import ordered_map
 
 T = TypeVar("T")
@@ -33,6 +34,7 @@ _SAMPLE_CELLS = 20_000
 
 @dataclass(eq=False)
 class Guessed(Files):
+    subtotals: Sequence[Subtotal] = ()
     _sample: pl.DataFrame | None = None
     _sizes: Sizes | None = None
     _evidence: dict[str, Evidence] = field(default_factory=dict)
@@ -67,6 +69,10 @@ class Guessed(Files):
         self._survey([name for name in names if name not in kinds])
         marks = self._marks()
         kinds = {name: self._questions[name].decide(self._evidence[name], marks) for name in names}
+        assert self._sample is not None
+        for name, kind in kinds.items():
+            if kind.type == "number" and not self._is_plain(name):
+                kinds[name] = kind._replace(unit=Units.of(self._sample[name]).sign)
         apart = [name for name in self._numbered(kinds) if self._has_namesakes.get(name)]
         return kinds | dict.fromkeys(apart, Kind("text"))
 
@@ -84,6 +90,8 @@ class Guessed(Files):
         for name, findings in audits.items():
             for finding in filter(None, findings):
                 self.note(finding.judge(name))
+                if isinstance(finding, Units):
+                    self._question(name).check_unit(finding.sign)
             self._audited.add(self._audit_key(name, request))
 
     def _audit_key(self, name: str, request: Request) -> tuple[Question, Kind]:
@@ -155,6 +163,9 @@ class Guessed(Files):
                 self._sample = rows.frame.head(height)
                 found = gather(self._sample, rows.origin, spellings(self.reading))
                 self._evidence = found | self._evidence
+                labels = (n for n, seen in found.items() if seen.words or not seen.figures)
+                figures = [name for name, seen in found.items() if seen.figures > seen.words]
+                self.subtotals = find_subtotals(rows, labels, figures)
                 if len(self.tables) == 1 and table.is_one_piece and rows.frame.height <= height:
                     self._surveyed.update(self.names)
                 return

@@ -48,13 +48,21 @@ class Evidence:
     def count(self, *forms: str) -> int:
         return sum(self.counts[form] for form in forms)
 
+    @property
+    def figures(self) -> int:
+        return self.count(*_NUMBERS)
+
+    @property
+    def words(self) -> int:
+        return self.count(*_WORDS)
+
     def first(self, *forms: str) -> Example:
         return next(example for form, example in self.examples.items() if form in forms)
 
     @property
     def marks(self) -> set[Literal[".", ","]]:
         """The decimal marks that it proves, if it is a column of numbers."""
-        is_numbers = self.count(*_NUMBERS) > self.count(*_WORDS, *_DATES)
+        is_numbers = self.figures > self.count(*_WORDS, *_DATES)
         return {mark for mark in (".", ",") if is_numbers and self.counts[mark]}
 
 
@@ -149,7 +157,7 @@ class Question:
     def decide(self, found: Evidence, marks: set[Literal[".", ","]]) -> Kind:
         """The column's kind, given the decimal marks that its file uses elsewhere."""
         expected = self.expected.type if self.expected else "empty"
-        figures, days, words = (found.count(*forms) for forms in (_NUMBERS, _DATES, _WORDS))
+        figures, days, words = found.figures, found.count(*_DATES), found.words
         if expected in ("text", "boolean"):
             return Kind(expected)
         if words and words == found.count("boolean") and not figures + days and expected == "empty":
@@ -171,6 +179,13 @@ class Question:
         if found.count(*strays):
             raise self.stray(found.first(*strays), "number" if figures >= days else "date")
         return self._number(found, marks) if figures else self._date(found)
+
+    def check_unit(self, sign: str | None) -> None:
+        if sign and self.expected and self.expected.unit not in (None, sign):
+            raise DataError(
+                f"Column {quote(self.name)} is in {quote(sign)}, but the model was fitted in "
+                f"{quote(self.expected.unit)}. Convert it, or leave the sign off if it is the same."
+            )
 
     def stray(self, example: Example, noun: str) -> DataError:
         advice = f"Fix the cell, or pass {option('na', example.cell[:60])} if it means missing."

@@ -1,0 +1,68 @@
+"""A subtotal is never fitted beside its own rows, and a row that only looks like one is data."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import assert_same_fit
+
+import leastwise as lw
+
+
+def with_subtotals(rows, label="{} Total", statistic="sum", first=False):
+    parts = []
+    for zone, group in rows.groupby("zone"):
+        summary = pd.DataFrame([group[["area", "sales"]].agg(statistic).round(2)])
+        parts += [group, summary.assign(zone=label.format(zone))][:: -1 if first else 1]
+    return pd.concat(parts)[["zone", "area", "sales"]]
+
+
+@pytest.fixture
+def rows(shops):
+    zones = np.repeat(["east", "isles", "north", "south", "west"], 30)
+    return shops[["area", "sales"]][:150].round(2).assign(zone=zones)
+
+
+@pytest.mark.parametrize("first", [False, True])
+@pytest.mark.parametrize(
+    ("label", "statistic"), [("{} Total", "sum"), ("Subtotal", "sum"), ("{} Average", "mean")]
+)
+@pytest.mark.parametrize("saving", [{}, {"sep": ";", "decimal": ","}, None])
+def test_subtotals_are_refused(tmp_path, rows, label, statistic, first, saving):
+    table, path = with_subtotals(rows, label, statistic, first), tmp_path / "shops"
+    if saving is None:
+        table.to_excel(path := tmp_path / "shops.xlsx", index=False, engine="xlsxwriter")
+    else:
+        table.to_csv(path, index=False, **saving)
+    with pytest.raises(lw.DataError, match=f"(line|row) {2 if first else 32} .* count twice"):
+        lw.fit(path, "sales ~ area")
+
+
+def test_later_rows_are_checked_too(tmp_path, rows):
+    with_subtotals(rows).to_csv(path := tmp_path / "shops.csv", index=False)
+    with pytest.raises(lw.DataError, match="count twice"):
+        lw.fit(rows, "sales ~ area").update(path)
+    with pytest.raises(lw.DataError, match="count twice"):
+        lw.fit(rows, "sales ~ area", test=path)
+
+
+def test_either_the_subtotals_or_their_rows_can_be_fitted(tmp_path, rows):
+    table = with_subtotals(rows, "Total")
+    table.to_csv(path := tmp_path / "shops.csv", index=False)
+    for where in ("zone != 'Total'", "zone == 'Total'"):
+        assert_same_fit(*(lw.fit(each, "sales ~ area", where=where) for each in (path, table)))
+    with pytest.raises(lw.DataError, match="count twice"):
+        lw.fit(path, "sales ~ area", where="area > 1")
+
+    table.assign(area=table.area.mask(table.zone == "Total")).to_csv(path, index=False)
+    assert_same_fit(lw.fit(path, "sales ~ area"), lw.fit(rows, "sales ~ area"))
+
+
+@pytest.mark.parametrize("levels", [["BP", "Eni", "Shell", "Total"], ["good", "average", "poor"]])
+def test_levels_with_such_names_are_data(tmp_path, levels):
+    rng = np.random.default_rng(0)
+    for size in (16, 24, 60, 400) * 8:
+        names = np.resize(levels, size) if rng.random() < 0.5 else rng.choice(levels, size)
+        figures = {"year": 2024, "x": rng.integers(1, 50, size), "y": rng.integers(1, 6, size)}
+        table = pd.DataFrame({"name": [*names[1:], "other"], **figures})
+        table.to_csv(tmp_path / "firms.csv", index=False)
+        assert lw.fit(tmp_path / "firms.csv", "y ~ x").n == size
