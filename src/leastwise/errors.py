@@ -5,9 +5,23 @@ import sys
 import warnings
 from collections.abc import Iterable
 
+_NOT_THE_USERS = ("leastwise.", "IPython.", "concurrent.", "contextlib")
+
 
 class LeastwiseError(ValueError):
     """Bad input. The message says what happened, where, and what to do."""
+
+    def _render_traceback_(self) -> list[str]:
+        """For a notebook: the user's own lines and the message, without our frames between."""
+        import traceback
+
+        frames = [
+            (frame, line)
+            for frame, line in traceback.walk_tb(self.__traceback__)
+            if not frame.f_globals.get("__name__", "").startswith(_NOT_THE_USERS)
+        ]
+        lines = traceback.StackSummary.extract(iter(frames)).format()
+        return [*map(str.rstrip, lines), f"{type(self).__name__}: {self}"]
 
 
 class DataError(LeastwiseError):

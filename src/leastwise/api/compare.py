@@ -6,7 +6,6 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from leastwise.api.frames import frame
 from leastwise.api.result import Fit
@@ -16,28 +15,20 @@ from leastwise.infer.linear import Test, f_test, wald
 from leastwise.infer.quality import ratio
 from leastwise.model.record import Model
 from leastwise.show.comparison import comparison
-from leastwise.show.markup import FORMATS, as_html
-from leastwise.show.tables import Section
-from leastwise.show.terminal import as_text
+from leastwise.show.frame import Frame
+from leastwise.show.markup import FORMATS
 
 
-class Comparison(pl.DataFrame):
+class Comparison(Frame):
     """One row a model. It prints with the models side by side, above their coefficients' errors."""
 
     notes: tuple[str, ...] = ()
-    sections: Sequence[Section] = ()
 
     def format(self, kind: str = "text") -> str:
         """As "text", "markdown", "html" or "latex"."""
         if kind not in FORMATS:
             raise OptionError(f"The format must be one of {listing(FORMATS)}, not {quote(kind)}.")
         return FORMATS[kind](self.sections)
-
-    def __str__(self) -> str:
-        return as_text(self.sections) if self.sections else super().__str__()
-
-    def _repr_html_(self, **options: Any) -> str:
-        return as_html(self.sections) if self.sections else super()._repr_html_(**options)
 
 
 def compare(*fits: Fit) -> Comparison:

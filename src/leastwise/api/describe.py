@@ -21,6 +21,7 @@ from leastwise.read.labels import Labels, level_name
 from leastwise.read.open import open_source
 from leastwise.read.scan import scan
 from leastwise.read.source import Kind, Request, Source, settled
+from leastwise.show.results import description_sections
 
 if TYPE_CHECKING:
     import polars as pl
@@ -56,7 +57,8 @@ def describe(data: Any, y: str | None = None, **reading: Any) -> "pl.DataFrame":
         warn(note)
     keys = ["column", "kind", "rows", "missing", "min", "mean", "max", "sd", "levels"]
     keys += ["correlation"] * (y is not None) + ["detail"]
-    return frame({key: [row.get(key) for row in rows] for key in keys})
+    columns = {key: [row.get(key) for row in rows] for key in keys}
+    return frame(columns, description_sections(columns))
 
 
 def _described(source: Source, names: tuple[str, ...], target: str | None) -> list[dict[str, Any]]:

@@ -6,18 +6,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from leastwise.show.tables import Section
+
 if TYPE_CHECKING:
     import polars as pl
 
 
-def frame(columns: Mapping[str, Any]) -> "pl.DataFrame":
-    """What is undefined is null."""
-    import polars as pl
-
+def frame(columns: Mapping[str, Any], sections: Sequence[Section] = ()) -> "pl.DataFrame":
+    """What is undefined is null. It shows as the `sections`, if there are any."""
     from leastwise.read.series import refuse_if_forked
+    from leastwise.show.frame import Frame
 
     refuse_if_forked()
-    return pl.DataFrame(dict(columns), strict=False).fill_nan(None)
+    table = Frame(Frame(dict(columns), strict=False).fill_nan(None))
+    table.sections = sections
+    return table
 
 
 def columns_of(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from leastwise.arrays import Array, Floats
 from leastwise.errors import OptionError
 from leastwise.model.record import Model
 from leastwise.show.markup import Summary
+from leastwise.show.results import check_sections
 from leastwise.show.summary import summary
 
 if TYPE_CHECKING:
@@ -141,7 +142,8 @@ class Fit:
 
     def diagnostics(self) -> "pl.DataFrame":
         """Checks of the model's assumptions, each with what it means and what to try."""
-        return frame(self._training.run(lambda rows: diagnose.diagnostics(self._model, rows())))
+        checks = self._training.run(lambda rows: diagnose.diagnostics(self._model, rows()))
+        return frame(checks, check_sections(checks))
 
     def rows(self) -> "pl.DataFrame":
         """Each training row's fitted value, residual, leverage and influence."""

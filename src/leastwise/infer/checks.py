@@ -67,7 +67,7 @@ def durbin_watson(statistic: float, n: float, order: str, excused: bool) -> Chec
     correlation = 1 - statistic / 2
     p = _chi_square_p(n * correlation**2, 1)
     concern = p < _STRONG and abs(correlation) > 0.1 and not excused
-    meaning = f"In {order}, each residual has a correlation of {correlation:.2f} with the next."
+    meaning = f"In {order}, each residual has a correlation of {correlation:z.2f} with the next."
     advice = "If the rows are a time series, use --se HAC; if they come in groups, --cluster."
     return _check("Durbin-Watson", statistic, p, concern, meaning, advice)
 
@@ -81,7 +81,7 @@ def jarque_bera(powers: Floats, logged: bool) -> Check:
     statistic = n / 6 * (skew**2 + excess**2 / 4)
     p = _chi_square_p(statistic, 2)
     concern = p < _STRONG / 100 and (abs(skew) > 0.7 or excess > 2)  # its p is far too eager
-    meaning = f"The residuals have skew {skew:.2f} and excess kurtosis {excess:.2f}; normal is 0."
+    meaning = f"The residuals have skew {skew:z.2f} and excess kurtosis {excess:z.2f}; normal is 0."
     advice = f"Prediction intervals may be off. Look for outliers{_or_log(logged)}."
     return _check("Jarque-Bera", statistic, p, concern, meaning, advice)
 

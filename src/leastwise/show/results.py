@@ -38,12 +38,14 @@ def diagnostic_sections(
         sections += [Heading("ANOVA, type II"), Table.of(anova)]
     if vif:
         sections += [Heading("Variance inflation"), Table.of(vif)]
-    if checks:
-        table = {key: checks[key] for key in ("check", "statistic", "p", "concern")}
-        words = zip(checks["check"], checks["meaning"], checks["advice"], strict=True)
-        sections += [Heading("Checks"), Table.of(table)]
-        sections += [Note(f"{name}: {meaning} {advice or ''}") for name, meaning, advice in words]
-    return sections
+    return [*sections, *(check_sections(checks) if checks else ())]
+
+
+def check_sections(checks: Columns) -> list[Section]:
+    table = {key: checks[key] for key in ("check", "statistic", "p", "concern")}
+    words = zip(checks["check"], checks["meaning"], checks["advice"], strict=True)
+    notes = (Note(f"{name}: {meaning} {advice or ''}") for name, meaning, advice in words)
+    return [Heading("Checks"), Table.of(table), *notes]
 
 
 def description_sections(columns: Columns) -> list[Section]:
@@ -55,8 +57,9 @@ def description_sections(columns: Columns) -> list[Section]:
     names, kinds = [name or "(unnamed)" for name in columns["column"]], columns["kind"]
     table = {"column": names, "kind": kinds, "missing": columns["missing"]}
     table |= {key: list(map(shown, columns[key], kinds)) for key in ("min", "mean", "max")}
+    table["sd"] = ["" if sd is None else number(sd, 4) for sd in columns["sd"]]
     if "correlation" in columns:
-        table["corr."] = ["" if r is None else f"{r:.2f}" for r in columns["correlation"]]
+        table["corr."] = ["" if r is None else f"{r:z.2f}" for r in columns["correlation"]]
     details = zip(names, columns["detail"], strict=True)
     return [Table.of(table), *(Note(f"{name}: {detail}") for name, detail in details if detail)]
 
