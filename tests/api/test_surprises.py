@@ -93,4 +93,12 @@ def test_a_model_remembers_its_currency(tmp_path, shops, command):
     for use in (fit.predict, fit.update):
         with pytest.raises(lw.DataError, match=r"in '€', but the model was fitted in '\$'"):
             use(priced("€"))
+    shops.to_csv(plain := tmp_path / "plain.csv")
+    late = [
+        lw.fit([plain, priced("$")], "sales ~ area"),
+        lw.fit(plain, "sales ~ area").update(priced("$")),
+    ]
+    for each in late:
+        with pytest.raises(lw.DataError, match="fitted in"):
+            each.predict(priced("€"))
     assert "fitted in '$'" in command("predict", model, "area=£50").err

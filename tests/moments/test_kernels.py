@@ -71,7 +71,7 @@ def test_incomplete_rows_leave_no_trace(batch_rows, width, dtype, role):
     batch_rows(700)
     rng = np.random.default_rng(1)
     X, y = rng.normal(size=(3000, width)).round(1).astype(dtype), rng.normal(size=3000)
-    X[:, 1], weights = np.arange(3000), rng.integers(1, 4, 3000)
+    X[:, 1], weights = np.arange(3000), rng.integers(role == "weights", 4, 3000)
     gone = (rng.random(3000) < 0.1) | (np.arange(3000) // 700 == 2) | (np.arange(3000) < 130)
     X[gone] = rng.choice([1e30, -np.inf, 0.123], (gone.sum(), width))
     X[gone, rng.integers(0, width, gone.sum())] = np.nan

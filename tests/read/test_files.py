@@ -704,9 +704,15 @@ def test_an_unknown_row_that_a_total_leaves_out_is_refused(save, labels):
 
 
 def test_a_stray_row_too_small_to_show_in_a_rounded_total_is_refused(save):
-    rows = "".join(f"r{i},{1000 + i}\n" for i in range(900))
+    rows = "".join(f"r{i},{1000 + i},{i}\n" for i in range(900))
+    total = f"Total,{sum(range(1000, 1900))},{sum(range(900))}\n"
     with pytest.raises(DataError, match=r"above line 902 \('IQR'\)"):
-        read(save(f"id,x\n{rows}IQR,450\nTotal,{sum(range(1000, 1900))}\n"))
+        read(save(f"id,x,y\n{rows}IQR,450,450\n{total}"))
+
+
+def test_a_rounded_total_does_not_make_a_small_last_row_a_stray(save):
+    found = read(save("id,y\nA,520\nB,310\nC,95\nD,48\nE,20\nF,7\nG,1\nTotal,1000\n"))
+    assert found.columns["y"] == [520, 310, 95, 48, 20, 7, 1]
 
 
 @pytest.mark.usefixtures("small_parts")

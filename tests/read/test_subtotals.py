@@ -24,7 +24,8 @@ def rows(shops):
 
 @pytest.mark.parametrize("first", [False, True])
 @pytest.mark.parametrize(
-    ("label", "statistic"), [("{} Total", "sum"), ("Subtotal", "sum"), ("{} Average", "mean")]
+    ("label", "statistic"),
+    [("{} Total", "sum"), ("{} Ergebnis", "sum"), ("", "sum"), ("{} Average", "mean")],
 )
 @pytest.mark.parametrize("saving", [{}, {"sep": ";", "decimal": ","}, None])
 def test_subtotals_are_refused(tmp_path, rows, label, statistic, first, saving):
@@ -33,8 +34,31 @@ def test_subtotals_are_refused(tmp_path, rows, label, statistic, first, saving):
         table.to_excel(path := tmp_path / "shops.xlsx", index=False, engine="xlsxwriter")
     else:
         table.to_csv(path, index=False, **saving)
-    with pytest.raises(lw.DataError, match=f"(line|row) {2 if first else 32} .* count twice"):
+    with pytest.raises(lw.DataError, match=f"'zone' .* (line|row) {2 if first else 32}, so"):
         lw.fit(path, "sales ~ area")
+
+
+@pytest.mark.parametrize("order", [["year", "sex", "age"], ["sex", "age"], ["age", "year"]])
+def test_totals_of_two_classifications_in_any_order(tmp_path, order):
+    levels = {"year": [2020, 2021, 2022], "sex": ["F", "M"], "age": ["old", "Upper", "Young"]}
+    table = pd.MultiIndex.from_product(levels.values(), names=levels).to_frame(index=False)
+    table[["x", "y"]] = np.random.default_rng(0).integers(10, 999, (len(table), 2))
+    for column, others in (("sex", ["year", "age"]), ("age", ["year", "sex"])):
+        totals = table.groupby(others, as_index=False)[["x", "y"]].sum()
+        table = pd.concat([table, totals.assign(**{column: "Total"})])
+    table.sort_values(order).to_csv(path := tmp_path / "people.csv", index=False)
+    for where in (None, "sex != 'Total'", "age != 'Total' & year == 2022"):
+        with pytest.raises(lw.DataError):
+            lw.fit(path, "y ~ x", where=where)
+    if order[0] == "year":
+        assert lw.fit(path, "y ~ x", where="sex != 'Total' & age != 'Total'").n == 18
+
+
+def test_long_groups_with_numbers_for_labels(tmp_path, shops):
+    rows = pd.concat([shops.assign(zone=year) for year in (2021, 2022) for _ in range(5)])
+    with_subtotals(rows).to_csv(tmp_path / "shops.csv", index=False)
+    with pytest.raises(lw.DataError, match="line 1502, so"):
+        lw.fit(tmp_path / "shops.csv", "sales ~ area")
 
 
 def test_later_rows_are_checked_too(tmp_path, rows):
@@ -63,6 +87,7 @@ def test_levels_with_such_names_are_data(tmp_path, levels):
     for size in (16, 24, 60, 400) * 8:
         names = np.resize(levels, size) if rng.random() < 0.5 else rng.choice(levels, size)
         figures = {"year": 2024, "x": rng.integers(1, 50, size), "y": rng.integers(1, 6, size)}
+        figures |= {f"score {j}": rng.integers(0, 5, size) for j in range(size % 7)}
         table = pd.DataFrame({"name": [*names[1:], "other"], **figures})
         table.to_csv(tmp_path / "firms.csv", index=False)
         assert lw.fit(tmp_path / "firms.csv", "y ~ x").n == size

@@ -60,19 +60,18 @@ class Dataset:
             yield replace(self, client=client)
 
     def refuse_subtotals(self) -> None:
-        """If the model would use both a subtotal and some of the rows that it sums up."""
+        """If the model would use both subtotals and other rows."""
         if not self.source.subtotals:
             return
         with closing(self.stream(lambda batch: select(self.spec, batch).batch)) as batches:
             used = next(batches)
-        numbers = used.origin.numbers(used.rows)
-        for subtotal in self.source.subtotals:
-            if subtotal.number in numbers and np.isin(subtotal.parts, numbers).any():
-                place = used.place(int(np.argmax(numbers == subtotal.number)))
+        for column, numbers in self.source.subtotals:
+            summing = np.isin(used.origin.numbers(used.rows), numbers)
+            if summing.any() and not summing.all():
                 raise DataError(
-                    f"The row at {place} ({quote(subtotal.label)}) sums up the rows beside it, so "
-                    "they would count twice. Delete the subtotals, or leave them out with --where "
-                    "(where= in Python)."
+                    f"Column {quote(column)} marks subtotals, the first at "
+                    f"{used.place(int(summing.argmax()))}, so their rows would count twice. Delete "
+                    "them, or leave them out with --where (where= in Python)."
                 )
 
     def split_by(self, holdout: Holdout) -> "Dataset":

@@ -14,6 +14,7 @@ from leastwise.api.robust import classical
 from leastwise.api.tallies import Tallies
 from leastwise.api.train import descended, problem_of
 from leastwise.design.layout import Design
+from leastwise.design.spec import Spec
 from leastwise.design.tally import Tally
 from leastwise.errors import DataError, OptionError, quote
 from leastwise.model.record import Model
@@ -39,14 +40,14 @@ def updated(model: Model, rows: Any, y: Any, weights: Any, frequency: Any) -> Mo
             beside[column] = values
     source = open_labelled(model, rows, y, beside)
 
-    def job() -> Tally:
+    def job() -> tuple[Tally, Spec]:
         data = Dataset.new_rows(source, spec, model.reading, needed_columns(spec))
         data.refuse_subtotals()
         # These rows cannot be asked for again, so they get every digit at once.
-        return Tallies(data).usable([0], MOST_SLICES)
+        return Tallies(data).usable([0], MOST_SLICES), _with_units(data)
 
-    new = settled(source, job)
-    tally = Tally(model.census, replace(model.design, spec=spec), model.moments) + new
+    new, learned = settled(source, job)
+    tally = Tally(model.census, replace(model.design, spec=learned), model.moments) + new
     assert tally.design and tally.moments
     if source.doubts_case:
         _refuse_recased(model.design, tally.design)
@@ -68,6 +69,16 @@ def updated(model: Model, rows: Any, y: Any, weights: Any, frequency: Any) -> Mo
         extra.append("The 'average' prediction needs the old rows, so the update drops it.")
     fresh = fresh.but(covariance=classical(fresh), reading=model.reading, scale=model.scale)
     return fresh.but(notes=(*notes_on(fresh), *source.notes, *extra))
+
+
+def _with_units(data: Dataset) -> Spec:
+    """The spec, with the units that only the new rows spell out."""
+    assert data.conformity
+    kinds, found = dict(data.spec.kinds), data.conformity.kinds
+    for name, kind in kinds.items():
+        if kind.unit is None and name in found:
+            kinds[name] = kind._replace(unit=found[name].unit)
+    return replace(data.spec, kinds=kinds)
 
 
 def _refuse_recased(old: Design, new: Design) -> None:

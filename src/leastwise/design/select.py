@@ -97,7 +97,9 @@ def select(spec: Spec, batch: Batch, trusting: bool = False) -> Sample:
         sample.precision = weights_in(sample.batch, spec.weights)
     if spec.frequency is not None:
         sample.frequency = weights_in(sample.batch, spec.frequency, whole=True)
-    if (weights := sample.weights) is not None:
+    if (weights := sample.weights) is not None and not weights.all():
+        if trusting:  # or a gap in a row of no weight would go uncounted
+            return select(spec, batch)
         sample = sample.keep(weights > 0)
     for column in (*spec.cluster, *filter(None, [spec.time])):
         if (missing := is_missing(sample.batch[column])).any():

@@ -56,12 +56,12 @@ class Request:
     """Whether the parts will be pickled and loaded on other machines, which see the same paths."""
 
 
-class Subtotal(NamedTuple):
-    """A row that sums up others, all known by their numbers in the source."""
+class Subtotals(NamedTuple):
+    """Rows that sum up others."""
 
-    number: int
-    label: str
-    parts: Integers
+    column: str
+    """The one that tells them apart."""
+    numbers: Integers
 
 
 class Part(NamedTuple):
@@ -96,7 +96,7 @@ class Source(ABC):
         return ()
 
     @property
-    def subtotals(self) -> Sequence[Subtotal]:
+    def subtotals(self) -> Sequence[Subtotals]:
         """Those in its first part, once `kinds` has looked at it."""
         return ()
 

@@ -18,10 +18,9 @@ ROUNDING = 2e-3
 """How far a total may be from the sum of the cells, since each was rounded for show."""
 _REACH = 12
 """How many of a table's last rows may be summaries."""
-MEAN = r"\b(?:mean|average|avg)\b"
-SUM = r"\b(?:(?:sub)?tota(?:l|ls|le|al|ux)|sum|summ[ae]|somme|suma|(?:ins)?gesamt\w*)\b"
 _SUMMARY = re.compile(
-    rf"(?i)(?P<mean>{MEAN})|(?P<sum>{SUM})"
+    r"(?i)\b(?P<mean>mean|average|avg)\b"
+    r"|\b(?P<sum>(?:sub)?tota(?:l|ls|le|al|ux)|sum|summ[ae]|somme|suma|(?:ins)?gesamt\w*)\b"
     r"|^\W*(?:(?P<median>median)|(?P<min>min(?:imum)?)|(?P<max>max(?:imum)?)"
     r"|(?P<count>count|n|obs(?:ervations)?)|(?P<var>var(?:iance)?)"
     r"|(?P<sd>s\.?d|std|(?:std?|standard)[. _]*dev(?:iation)?))\W*$"
@@ -73,7 +72,7 @@ class _Summaries:
 
     def values(self, indices: Sequence[int]) -> Floats:
         cells = [self.rows[i][self.layout.slots[name]] for name in self.names for i in indices]
-        return both_ways(pl.Series(cells, dtype=pl.String), len(self.names))
+        return _both_ways(pl.Series(cells, dtype=pl.String), len(self.names))
 
     def tally(self, cells: Floats) -> _Tally:
         medians = [i for i, statistic in self.named.items() if statistic == "median"]
@@ -84,7 +83,7 @@ class _Summaries:
         return _Tally(np.stack([np.nansum(term, -1) for term in terms]), least, most)
 
     def tally_all(self, frames: Iterable[pl.DataFrame]) -> _Tally:
-        cells = (both_ways(pl.concat(frame.get_columns()), len(self.names)) for frame in frames)
+        cells = (_both_ways(pl.concat(frame.get_columns()), len(self.names)) for frame in frames)
         return reduce(_Tally.merged, map(self.tally, cells), self.tally(self.values([])))
 
     def agreement(self, index: int, tally: _Tally) -> float:
@@ -94,11 +93,11 @@ class _Summaries:
             agrees = tally.bears_out(self.named.get(index, "sum"), claimed)
         return float(agrees.any(0).sum() / max(1, (~np.isnan(claimed)).any(0).sum()))
 
-    def miss(self, index: int, tally: _Tally) -> float:
-        """How far a total's figures typically are from the sums, as a share of them."""
+    def misses(self, index: int, tally: _Tally) -> Floats:
+        """How far each of a total's figures is from the sum, as a share of it."""
         with np.errstate(all="ignore"):
-            misses = np.fmin.reduce(abs(self.values([index])[..., 0] / tally.sums[1] - 1))
-        return float(np.median(known)) if len(known := misses[np.isfinite(misses)]) else np.inf
+            misses: Floats = np.fmin.reduce(abs(self.values([index])[..., 0] / tally.sums[1] - 1))
+        return misses[np.isfinite(misses)]
 
     def title(self, index: int, place: Callable[[int], str]) -> str:
         label = _label(self.rows, index, self.body)
@@ -170,14 +169,14 @@ def _first_summary(
     suspects = [i for i in found.suspects if i != found.body[0]]
     tally = found.tally_all(above(suspects[0], found.names) if suspects else [])
     total = next((j for j in block if found.named[j] == "sum"), None)
-    misses: dict[int, float] = {}
+    misses: dict[int, Floats] = {}
     for i in suspects:
         if total is not None and i <= block[0]:
-            misses[i] = found.miss(total, tally)
-            if i == block[0] and _is_stray(first := min(misses, key=misses.__getitem__), misses):
+            misses[i] = found.misses(total, tally)
+            if i == block[0] and (stray := _first_stray(misses)) is not None:
                 raise DataError(
                     f"The total at {found.title(total, place)} sums up only the rows above "
-                    f"{found.title(first, place)}. Delete the rows from there on that are not data."
+                    f"{found.title(stray, place)}. Delete the rows from there on that are not data."
                 )
         # One sum proves a row that says it is a total. Anything else needs most columns to agree.
         sums = [j for j in block if j >= i and found.named[j] == "sum"]
@@ -198,9 +197,14 @@ def _first_summary(
     return None
 
 
-def _is_stray(row: int, misses: Mapping[int, float]) -> bool:
-    """Whether a total fits far better without the rows from this one on."""
-    return misses[row] < ROUNDING and 100 * misses[row] + 1e-12 < misses[max(misses)]
+def _first_stray(misses: Mapping[int, Floats]) -> int | None:
+    """The row without which, and those after it, a total fits far better."""
+    typical = {row: np.median(each) if len(each) else np.inf for row, each in misses.items()}
+    best, last = min(typical, key=typical.__getitem__), max(misses)
+    # In a single column, a total's own rounding may happen to equal a small last row.
+    is_clear = typical[last] > ROUNDING or len(misses[best]) > 1
+    is_better = typical[best] < ROUNDING and 100 * typical[best] + 1e-12 < typical[last]
+    return best if is_clear and is_better else None
 
 
 def _may_be_total(found: _Summaries) -> bool:
@@ -225,7 +229,7 @@ def _label(rows: Sequence[Row], index: int, body: Sequence[int]) -> str | None:
     return max(labels, key=lambda cell: (bool(_SUMMARY.search(cell)), bool(cell)), default=None)
 
 
-def both_ways(cells: pl.Series, columns: int) -> Floats:
+def _both_ways(cells: pl.Series, columns: int) -> Floats:
     """Cells as numbers, by decimal mark, column and row, since the mark is not yet known."""
     cells = cells.str.strip_chars()
     values = np.stack([numbers(cells, mark).to_numpy() for mark in ".,"])

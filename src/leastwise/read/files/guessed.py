@@ -24,7 +24,7 @@ from leastwise.read.files.table import Rows
 from leastwise.read.files.text import Miscut
 from leastwise.read.scan import fold
 from leastwise.read.series import refuse_if_forked
-from leastwise.read.source import Kind, Reconsider, Request, Subtotal
+from leastwise.read.source import Kind, Reconsider, Request, Subtotals
 from leastwise.read.threads import ordered_map
 
 T = TypeVar("T")
@@ -34,13 +34,14 @@ _SAMPLE_CELLS = 20_000
 
 @dataclass(eq=False)
 class Guessed(Files):
-    subtotals: Sequence[Subtotal] = ()
+    subtotals: Sequence[Subtotals] = ()
     _sample: pl.DataFrame | None = None
     _sizes: Sizes | None = None
     _evidence: dict[str, Evidence] = field(default_factory=dict)
     _surveyed: set[str] = field(default_factory=set)
     _audited: set[tuple[Question, Kind]] = field(default_factory=set)
     _questions: dict[str, Question] = field(default_factory=dict)
+    _units: dict[str, str] = field(default_factory=dict)
     _has_namesakes: dict[str, bool] = field(default_factory=dict)
     """For the labels whose spellings have been compared: whether two are the same number."""
 
@@ -69,10 +70,9 @@ class Guessed(Files):
         self._survey([name for name in names if name not in kinds])
         marks = self._marks()
         kinds = {name: self._questions[name].decide(self._evidence[name], marks) for name in names}
-        assert self._sample is not None
         for name, kind in kinds.items():
-            if kind.type == "number" and not self._is_plain(name):
-                kinds[name] = kind._replace(unit=Units.of(self._sample[name]).sign)
+            if kind.type == "number":
+                kinds[name] = kind._replace(unit=self._unit(name))
         apart = [name for name in self._numbered(kinds) if self._has_namesakes.get(name)]
         return kinds | dict.fromkeys(apart, Kind("text"))
 
@@ -90,9 +90,17 @@ class Guessed(Files):
         for name, findings in audits.items():
             for finding in filter(None, findings):
                 self.note(finding.judge(name))
-                if isinstance(finding, Units):
+                if isinstance(finding, Units) and finding.sign:
                     self._question(name).check_unit(finding.sign)
+                    self._units[name] = finding.sign
             self._audited.add(self._audit_key(name, request))
+        if any(request.kinds[n].unit != self._units[n] for n in audits if n in self._units):
+            raise Reconsider
+
+    def _unit(self, name: str) -> str | None:
+        assert self._sample is not None
+        early = None if self._is_plain(name) else Units.of(self._sample[name]).sign
+        return self._units.get(name) or early
 
     def _audit_key(self, name: str, request: Request) -> tuple[Question, Kind]:
         return self._question(name), request.kinds[name]
@@ -163,9 +171,10 @@ class Guessed(Files):
                 self._sample = rows.frame.head(height)
                 found = gather(self._sample, rows.origin, spellings(self.reading))
                 self._evidence = found | self._evidence
-                labels = (n for n, seen in found.items() if seen.words or not seen.figures)
+                words = [name for name, seen in found.items() if seen.words > seen.figures]
                 figures = [name for name, seen in found.items() if seen.figures > seen.words]
-                self.subtotals = find_subtotals(rows, labels, figures)
+                decimal = self.reading.decimal or max(self._marks(), default=".")
+                self.subtotals = find_subtotals(rows, words, figures, decimal)
                 if len(self.tables) == 1 and table.is_one_piece and rows.frame.height <= height:
                     self._surveyed.update(self.names)
                 return

@@ -180,8 +180,8 @@ class Question:
             raise self.stray(found.first(*strays), "number" if figures >= days else "date")
         return self._number(found, marks) if figures else self._date(found)
 
-    def check_unit(self, sign: str | None) -> None:
-        if sign and self.expected and self.expected.unit not in (None, sign):
+    def check_unit(self, sign: str) -> None:
+        if self.expected and self.expected.unit not in (None, sign):
             raise DataError(
                 f"Column {quote(self.name)} is in {quote(sign)}, but the model was fitted in "
                 f"{quote(self.expected.unit)}. Convert it, or leave the sign off if it is the same."
