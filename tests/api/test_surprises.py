@@ -1,5 +1,7 @@
 """Inputs that could give a plausible but wrong fit give the right one, a note or a refusal."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -102,3 +104,21 @@ def test_a_model_remembers_its_currency(tmp_path, shops, command):
         with pytest.raises(lw.DataError, match="fitted in"):
             each.predict(priced("€"))
     assert "fitted in '$'" in command("predict", model, "area=£50").err
+
+
+def test_columns_in_chunks_or_with_nulls_are_not_copied_whole(batch_rows):
+    batch_rows(2000)
+    values = np.random.default_rng(0).integers(0, 99, (200_000, 3)).astype(float)
+    values[[0, 7, 150_000], [0, 1, 2]] = np.nan
+    nullable = (
+        pd.DataFrame(values, columns=["x1", "x2", "y"]).astype({"x1": "Int16"}).convert_dtypes()
+    )
+    chunked = pl.concat(pl.from_pandas(nullable).iter_slices(30_001), rechunk=False)
+    want = lw.fit(values[:, :2], values[:, 2])
+    for frame in (nullable, chunked, chunked.to_arrow()):
+        assert_same_fit(lw.fit(frame, "y"), want, 12)
+    tracemalloc.start()
+    lw.fit(nullable, "y")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < values.nbytes / 3

@@ -35,6 +35,9 @@ def test_small_whole_numbers_give_exact_results(layout, width):
         assert (gram == centred.T * weights @ centred).all()
         assert (products.cross_products(block, centre) == centred.T @ centred).all()
         assert (products.dot(block, centre, vector, others) == centred @ vector).all()
+        combined = centred @ vector
+        want = np.append(centred.T @ (combined * weights), combined**2 @ weights)
+        assert (products.overlaps(block, centre, vector, weights) == want).all()
         assert (products.densified(block, centre) == centred.T).all()
         sums = products.level_sums(block, centre, weights, codes, 5)
         assert (sums == (codes == np.arange(5)[:, None]) * weights @ centred).all()
@@ -109,3 +112,29 @@ def test_many_rows_of_near_twins(alike, offset):
     want, fit = exact_fit(with_ones(X), y), lw.fit(np.tile(X, (500, 1)), np.tile(y, 500))
     se = want.se * np.sqrt(36 / fit.df_resid)
     assert min(digits(fit.coef, want.coef, se), digits(fit.se, se)) >= 11
+
+
+@pytest.mark.parametrize("noise", [0, 1e-13, 1e-10])
+def test_many_rows_that_fit_exactly_or_nearly(noise):
+    rng = np.random.default_rng(3)
+    X = rng.normal(size=(40, 3))
+    y = 1 + X @ [1, -2, 0.3] + noise * rng.normal(size=40)
+    want, fit = exact_fit(with_ones(X), y), lw.fit(np.tile(X, (500, 1)), np.tile(y, 500))
+    assert digits(fit.coef, want.coef) >= 14
+    if noise:
+        assert digits(fit.mse, want.rss / 40) >= (10 if noise > 1e-11 else 4)
+    else:
+        assert fit.sigma < 1e-15 and "exact" in fit.notes[0]
+
+
+@pytest.mark.parametrize("alike", [1, 1e-5, 1e-10])
+def test_an_update_by_many_rows_keeps_the_digits(alike):
+    rng = np.random.default_rng(4)
+    X = rng.normal(size=(40, 3))
+    X[:, 2] = X[:, 0] + alike * X[:, 2]
+    y = X.sum(1) + rng.normal(size=40)
+    fit, want = (
+        lw.fit(X, y).update(np.tile(X, (500, 1)), np.tile(y, 500)),
+        exact_fit(with_ones(X), y),
+    )
+    assert digits(fit.coef, want.coef, want.se * np.sqrt(36 / fit.df_resid)) >= 10

@@ -105,15 +105,20 @@ def _summarise(batch: Batch, name: str, y: Floats | None) -> dict[str, Any]:
             return found
         column = np.where(column.codes < 0, np.nan, column.codes)
     values = to_host(as_float(column))
-    finite = np.isfinite(values)
-    found |= {"missing": int(np.isnan(values).sum()), "infinite": int(np.isinf(values).sum())}
-    found["own"] = _moments([values], finite)
-    return found | ({} if y is None else {"pair": _moments([values, y], finite & np.isfinite(y))})
+    own = _moments([values])
+    lost = len(values) - (int(own.weight) if own else 0)
+    missing = lost and int(np.isnan(values).sum())
+    found |= {"own": own, "missing": missing, "infinite": lost - missing}
+    return found | ({} if y is None else {"pair": _moments([values, y])})
 
 
-def _moments(columns: list[Floats], wanted: Any) -> Moments | None:
-    columns = columns if wanted.all() else [column[wanted] for column in columns]
-    return Moments.of(Block(columns, len(columns[0]))) if len(columns[0]) else None
+def _moments(columns: list[Floats]) -> Moments | None:
+    """Of the rows in which every value is finite."""
+    size = len(columns[0])
+    if size and np.isfinite((found := Moments.of(Block(columns, size))).noise.sum()):
+        return found
+    rows = np.flatnonzero(np.isfinite(columns).all(axis=0))
+    return Moments.of(Block([c[rows] for c in columns], len(rows))) if len(rows) else None
 
 
 def _row(name: str, kind: Kind, found: dict[str, Any]) -> dict[str, Any]:

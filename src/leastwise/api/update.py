@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from leastwise.api.dataset import Dataset
-from leastwise.api.exact import MOST_SLICES
+from leastwise.api.exact import MOST_SLICES, is_small
 from leastwise.api.labelled import needed_columns, open_labelled
 from leastwise.api.notes import notes_on
 from leastwise.api.options import column_for
@@ -28,47 +28,54 @@ def updated(model: Model, rows: Any, y: Any, weights: Any, frequency: Any) -> Mo
     """The fit on the model's rows and these, from the saved moments."""
     _require_updatable(model)
     warm_up_if_earned()
-    spec, beside = replace(model.spec, time=None), {}
-    for role, values in (("weights", weights), ("frequency", frequency)):
-        if values is not None:  # if the old rows had none, each had 1
-            column = getattr(spec, role) or column_for(role)
-            changes: dict[str, Any] = {
-                role: column,
-                "kinds": {**spec.kinds, column: Kind("number")},
-            }
-            spec = replace(spec, **changes)
-            beside[column] = values
+    spec, beside = _with_weights(replace(model.spec, time=None), weights, frequency)
     source = open_labelled(model, rows, y, beside)
 
-    def job() -> tuple[Tally, Spec]:
+    def job() -> tuple[Model, float]:
         data = Dataset.new_rows(source, spec, model.reading, needed_columns(spec))
         data.refuse_subtotals()
-        # These rows cannot be asked for again, so they get every digit at once.
-        return Tallies(data).usable([0], MOST_SLICES), _with_units(data)
+        # These rows cannot be asked for later, so they get many more digits than they need now.
+        if not is_small(source.count(), model.design.width):
+            fresh, error = _refitted(model, data, 3)
+            if error < 1e-11 and not len(fresh.solution.nulls):
+                return fresh, error
+        return _refitted(model, data, MOST_SLICES)
 
-    new, learned = settled(source, job)
-    tally = Tally(model.census, replace(model.design, spec=learned), model.moments) + new
-    assert tally.design and tally.moments
-    if source.doubts_case:
-        _refuse_recased(model.design, tally.design)
-    extra = []
-    if model.penalised:
-        fresh = penalised(tally, Root.of(tally.moments), model.penalised.penalty)
-    else:
-        attempt = solve(tally.moments, problem_of(tally))
-        fresh = Model(
-            tally.design, tally.census, attempt.solution, tally.moments.weight, tally.moments
+    (fresh, error), extra = settled(source, job), []
+    if 1e-9 < error < math.inf:
+        extra.append(
+            f"The saved sums limit this update to a relative error of {error:.0e}. "
+            "For every digit, fit all the rows at once."
         )
-        fresh = descended(fresh, model.descent.settings if model.descent else None)
-        if 1e-9 < (error := max(attempt.errors)) < math.inf:
-            extra.append(
-                f"The saved sums limit this update to a relative error of {error:.0e}. "
-                "For every digit, fit all the rows at once."
-            )
     if model.smearing is not None:
         extra.append("The 'average' prediction needs the old rows, so the update drops it.")
     fresh = fresh.but(covariance=classical(fresh), reading=model.reading, scale=model.scale)
     return fresh.but(notes=(*notes_on(fresh), *source.notes, *extra))
+
+
+def _refitted(model: Model, data: Dataset, slices: int) -> tuple[Model, float]:
+    """Also the relative error to expect."""
+    new = Tallies(data).usable([0], slices)
+    tally = Tally(model.census, replace(model.design, spec=_with_units(data)), model.moments) + new
+    design, moments = tally.design, tally.moments
+    assert design and moments
+    if data.source.doubts_case:
+        _refuse_recased(model.design, design)
+    if model.penalised:
+        return penalised(tally, Root.of(moments), model.penalised.penalty), 0.0
+    attempt = solve(moments, problem_of(tally))
+    fresh = Model(design, tally.census, attempt.solution, moments.weight, moments)
+    return descended(fresh, model.descent.settings if model.descent else None), max(attempt.errors)
+
+
+def _with_weights(spec: Spec, weights: Any, frequency: Any) -> tuple[Spec, dict[str, Any]]:
+    """The spec and the columns for those given as values. If the old rows had none, each had 1."""
+    names, beside = dict[str, Any](), {}
+    for role, values in (("weights", weights), ("frequency", frequency)):
+        if values is not None:
+            names[role] = getattr(spec, role) or column_for(role)
+            beside[names[role]] = values
+    return replace(spec, kinds=spec.kinds | dict.fromkeys(beside, Kind("number")), **names), beside
 
 
 def _with_units(data: Dataset) -> Spec:

@@ -62,29 +62,27 @@ def _gram(
     groups = len(columns) // 4
     tile, errors, spare = new_tile(groups), new_tile(groups), new_tile(4)
     for start in range(0, rows, ROWS):
-        size, inexact = min(ROWS, rows - start), False
+        size = min(ROWS, rows - start)
         for group in range(groups):
             gather(columns, group, start, size, fill(0.0), tile, spare)
             widen(marks, group, load(tile, group, LEAST), load(tile, group, MOST))
-            if len(lows):
+            given = len(lows) > 0 and bool(lows[4 * group : 4 * group + 4, 1].any())
+            if given:
                 gather(lows, group, start, size, fill(0.0), errors, spare)
             shift = fill(0.0) - load(marks, 0, 4 * group)
-            inexact |= _prepare(tile, errors, group, size, shift, len(lows) > 0, roots[start:])
+            _prepare(tile, errors, group, size, shift, given, roots[start:])
         for a in range(groups):
             for j in range(4 * a, 4 * a + 4):
                 fetch_ahead(columns, j, start)
             for b in range(a, groups):
-                _add_products(tile, errors, inexact, size, a, b, high, low)
+                _add_products(tile, errors, size, a, b, high, low)
 
 
 @inline
 def _prepare(
     tile: Floats, errors: Floats, group: int, size: int, shift: Quad, given: bool, roots: Floats
-) -> bool:
-    """Centre and weight four columns, keep their errors, and put their largest sizes after them.
-
-    Returns whether there are any errors.
-    """
+) -> None:
+    """Centre and weight four columns, keep their errors, and put the largest of each after them."""
     zero = largest = any_error = fill(0.0)
     if not (given or roots.size or differs(shift, zero)):
         largest, size = greater(load(tile, group, MOST), zero - load(tile, group, LEAST)), 0
@@ -100,20 +98,21 @@ def _prepare(
         largest = greater(greater(row, zero - row), largest)
         any_error = greater(greater(error, zero - error), any_error)
     store(tile, group, MOST, largest)
-    return bool(differs(any_error, zero))
+    store(errors, group, MOST, any_error)
 
 
 @inline
 def _add_products(
     tile: Floats,
     errors: Floats,
-    inexact: bool,
     size: int,
     a: int,
     b: int,
     high: Floats,
     low: Floats,
 ) -> None:
+    inexact = differs(load(errors, a, MOST) + load(errors, b, MOST), fill(0.0))
+
     def step(total: Quad, lost: Quad, at: int, j: int) -> tuple[Quad, Quad]:
         x, y = spread(tile, a, at + j), load(tile, b, at)
         moved = fused(x, y, total)

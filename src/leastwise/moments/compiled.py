@@ -7,6 +7,7 @@ import numpy as np
 from leastwise.arrays import Array, Floats, Integers, Mask
 from leastwise.moments.block import Block
 from leastwise.moments.simd import (
+    Quad,
     differs,
     fill,
     float64_at,
@@ -70,6 +71,16 @@ def dot(block: Block, centre: Floats, vector: Floats, ranges: Floats | None) -> 
     _write_columns(columns, _plain(centre), _plain(vector), ends, out)
     _close_ends(ends, ranges)
     return out.reshape(-1)
+
+
+def overlaps(block: Block, centre: Floats, vector: Floats, weights: Floats | None) -> Floats:
+    """`products.overlaps` in one reading of the rows."""
+    (columns, _alive), width = locate(block.panels), block.dense_width
+    lanes, weights = np.zeros((2, 1, 4 * width + 4)), _NONE if weights is None else _plain(weights)
+    _overlaps(
+        columns, block.size, _plain(centre), _plain(vector), weights, _open_ends(width), *lanes
+    )
+    return lanes[1].reshape(-1, 4).sum(axis=1)  # type: ignore[no-any-return]
 
 
 def centred_tile(block: Block, centre: Floats) -> Floats:
@@ -251,11 +262,7 @@ def _narrow_gram(
             for i in range(size, ROWS):
                 tile[j, i] = 0.0
             for k in range(j + 1):
-                s = t = fill(0.0)
-                for i in range(0, ROWS, 8):
-                    s = multiply_add(load(tile, j, i), load(tile, k, i), s)
-                    t = multiply_add(load(tile, j, i + 4), load(tile, k, i + 4), t)
-                store(recent, j, 4 * k, load(recent, j, 4 * k) + (s + t))
+                store(recent, j, 4 * k, load(recent, j, 4 * k) + _lane_sums(tile, j, k))
         if (start + ROWS) % _RUN == 0 or start + ROWS >= rows:
             _carry(recent, out)
             for j in range(width):
@@ -265,6 +272,49 @@ def _narrow_gram(
         for k in range(j):
             store(out, k, 4 * j, load(out, j, 4 * k))
     return True
+
+
+@inline
+def _lane_sums(tile: Floats, j: int, k: int) -> Quad:
+    """Of the products of two columns, each of which is a row of the tile."""
+    s = t = fill(0.0)
+    for i in range(0, ROWS, 8):
+        s = multiply_add(load(tile, j, i), load(tile, k, i), s)
+        t = multiply_add(load(tile, j, i + 4), load(tile, k, i + 4), t)
+    return s + t
+
+
+@jit()
+def _overlaps(
+    columns: Integers,
+    rows: int,
+    centre: Floats,
+    vector: Floats,
+    weights: Floats,
+    ends: Floats,
+    recent: Floats,
+    out: Floats,
+) -> None:
+    width = len(ends)
+    tile = new_tile(width + 3)  # the columns, then their combination, then that with its weights
+    for start in range(0, rows, ROWS):
+        size = min(ROWS, rows - start)
+        for j in range(width):
+            copy_column(columns, j, start, size, centre[j], ends, tile[j:])
+        for i in range(0, ROWS, 4):
+            total = fill(0.0)
+            for j in range(width):
+                total = multiply_add(load(tile, j, i), fill(vector[j]), total)
+            store(tile, width, i, total)
+            store(tile, width + 1, i, total)
+        for i in range(size if weights.size else 0):
+            tile[width + 1, i] *= weights[np.uint64(start + i)]
+        for i in range(size, ROWS):
+            tile[width + 1, i] = 0.0
+        for j in range(width + 1):
+            store(recent, 0, 4 * j, load(recent, 0, 4 * j) + _lane_sums(tile, j, width + 1))
+        if (start + ROWS) % _RUN == 0 or start + ROWS >= rows:
+            _carry(recent, out)
 
 
 @jit()

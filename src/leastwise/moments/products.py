@@ -65,6 +65,16 @@ def dot(block: Block, centre: Floats, vector: Floats, ranges: Floats | None = No
     return out
 
 
+def overlaps(block: Block, centre: Floats, vector: Floats, weights: Floats | None) -> Floats:
+    """A combination's weighted products with each centred column, and then with itself."""
+    if not block.strips and (compiled := compiled_for(block)):
+        return compiled.overlaps(block, centre, vector, weights)  # type: ignore[no-any-return]
+    values = to_host(dot(block, centre, vector))
+    weighted = values if weights is None else values * weights
+    sums = level_sums(block, centre, weighted, np.zeros(block.size, int), 1)
+    return np.append(sums, weighted @ values)
+
+
 def transformed(block: Block, centre: Floats, matrix: Floats) -> Array:
     """The centred block times a matrix, on the block's device: a row of the result a column."""
     model = portable.like(block)

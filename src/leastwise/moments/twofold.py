@@ -15,8 +15,8 @@ def two_sum(a: Array, b: Array) -> tuple[Array, Array]:
 
 def two_product(a: Array, b: Array) -> tuple[Array, Array]:
     """a·b, and its rounding error (Dekker)."""
-    product = a * b
-    (a1, a2), (b1, b2) = _halves(a), _halves(b)
+    product, (a1, a2) = a * b, _halves(a)
+    b1, b2 = (a1, a2) if b is a else _halves(b)
     return product, ((a1 * b1 - product) + a1 * b2 + a2 * b1) + a2 * b2
 
 
@@ -47,6 +47,8 @@ class Twofold:
     def __mul__(self, other: Any) -> "Twofold":
         other = Twofold.of(other)
         product, error = two_product(self.high, other.high)
+        if self.low is other.low is Twofold.low:  # both are plain numbers
+            return Twofold(product, error)
         return Twofold(*two_sum(product, error + (self.high * other.low + self.low * other.high)))
 
     def __neg__(self) -> "Twofold":

@@ -3,9 +3,11 @@
 import datetime
 import numbers
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from decimal import Decimal
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,20 @@ from leastwise.read.source import Kind
 
 NUMBER = Kind("number")
 _NUMERIC = (numbers.Real, Decimal, np.bool_)
+
+
+@dataclass(frozen=True)
+class Deferred:
+    """Numbers that must be copied to be used. Each thread copies only the rows that it works on."""
+
+    values: Any
+    read: Callable[[Any], Array]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: slice) -> Array:
+        return self.read(self.values[rows])
 
 
 def is_instance(value: object, module: str, *names: str) -> bool:
@@ -68,7 +84,8 @@ def convert(name: str, value: Any) -> tuple[Kind, Column]:
 def _is_empty(column: Column) -> bool:
     if isinstance(column, Labels):
         return len(column) > 0 and bool(column.codes[0] < 0 and column.codes.max() < 0)
-    return len(column) > 0 and bool(column[0] != column[0] and (column != column).all())
+    heads = (column[:rows] for rows in (1, 1000, None))
+    return len(column) > 0 and not any((head == head).any() for head in heads)
 
 
 def _from_polars(name: str, value: Any) -> tuple[Kind, Column]:
@@ -82,6 +99,9 @@ def _from_polars(name: str, value: Any) -> tuple[Kind, Column]:
     if kind.type == "text" and getattr(getattr(value, "type", None), "ordered", False):
         levels = (value.combine_chunks() if hasattr(value, "chunks") else value).dictionary
         kind = Kind("text", tuple(levels.to_pylist()))  # Polars forgets Arrow's declared order
+    if kind.type == "number" and (series.has_nulls() or series.n_chunks() > 1):
+        whole = series.dtype.is_integer() and series.has_nulls()  # so that batches have one type
+        return kind, Deferred(series, lambda rows: column_of(rows.cast(float) if whole else rows))
     return kind, column_of(series)
 
 
@@ -99,7 +119,8 @@ def _from_pandas(name: str, series: Any) -> tuple[Kind, Column]:
         plain = dtype.numpy_dtype if hasattr(dtype, "numpy_dtype") else np.dtype(float)
         if dtype.kind != "f" and not series.hasnans:
             return NUMBER, series.to_numpy(plain)
-        return NUMBER, series.array.to_numpy(plain if dtype.kind == "f" else float, na_value=np.nan)
+        read = methodcaller("to_numpy", plain if dtype.kind == "f" else float, na_value=np.nan)
+        return NUMBER, Deferred(series.array, read)
     try:
         codes, distinct = series.factorize()
     except TypeError as error:

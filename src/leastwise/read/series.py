@@ -63,4 +63,7 @@ def column_of(series: pl.Series) -> Column:
         series = series.to_physical()
     elif dtype in (pl.Decimal, pl.Null, pl.Int128, pl.UInt128):
         series = series.cast(pl.Float64)
+    if series.has_nulls():  # five times as fast as leaving it to `to_numpy`
+        series = series if series.dtype.is_float() else series.cast(pl.Float64)
+        series = series.zip_with(series == series, pl.Series([np.nan], dtype=series.dtype))
     return series.to_numpy()

@@ -8,7 +8,7 @@ from typing import Any
 from leastwise.arrays import on_host
 from leastwise.errors import DataError, OptionError, quote
 from leastwise.read.batch import Batch, Column, Matrix, Origin, take_rows
-from leastwise.read.columns import NUMBER, convert, without
+from leastwise.read.columns import NUMBER, Deferred, convert, without
 from leastwise.read.labels import Labels
 from leastwise.read.source import Kind, Part, Request, Source
 
@@ -72,7 +72,7 @@ class Table(Source):
                     f"Column {quote(name)} has {len(held[1]):,} rows, where {self.size:,} were "
                     "expected. Give every column the same rows, and leave them unchanged."
                 )
-            self.on_device |= not (isinstance(held[1], Labels) or on_host(held[1]))
+            self.on_device |= not (isinstance(held[1], Labels | Deferred) or on_host(held[1]))
         return held
 
     def _batch_rows(self, width: int) -> int:

@@ -115,13 +115,18 @@ def _examine(
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """The nulls and their slack; then those in doubt, and their limits."""
     sizes = np.abs(nulls)
-    limits = (_ROUNDING_MARGIN * sizes @ problem.rounding) ** 2
+    limits = rounding_limits(nulls, problem)
     noises = _NOISE_MARGIN * (sizes @ np.sqrt(moments.noise)) ** 2
     # Whole counts leave no room for a near miss, so a dependency among indicators is certain.
     counted = ~(participants(nulls, moments, 0.0) & ~problem.indicators).any(axis=1)
     doubtful = (squares + noises / _NOISE_MARGIN > limits) & ~counted
     slack = SLACK_MARGIN * np.sqrt((limits + noises) / moments.weight)
     return nulls, slack, nulls[doubtful], limits[doubtful]
+
+
+def rounding_limits(vectors: Floats, problem: Problem) -> Floats:
+    """The sum of squares that the inputs' rounding can leave in each combination of columns."""
+    return (_ROUNDING_MARGIN * np.abs(vectors) @ problem.rounding) ** 2
 
 
 def participants(nulls: Floats, moments: Moments, floor: Floats | float) -> Mask:
@@ -145,7 +150,7 @@ def _errors(solution: Solution, noise: Floats, df: float) -> tuple[float, float]
     if not in_residual:
         return 0.0, float((leverage / variances).max())
     if df > 0 and not solution.rss:
-        return np.inf, np.inf
+        return np.inf, float((leverage / variances).max())
     sizes = np.maximum(coef**2, variances * (solution.rss / max(df, 1)) + 1e-300)
     in_variances = (leverage / variances).max() + (in_residual / solution.rss if df > 0 else 0)
     return float(np.sqrt((leverage / sizes).max() * in_residual)), float(in_variances)
