@@ -244,13 +244,29 @@ def awkward(kind):
             X += 1e9
         case "columns alike to 4 digits":
             X[:, 7] = X[:, 1] + 1e-4 * X[:, 7]
+        case "no noise":
+            y = 1 + X @ rng.standard_normal(13)
+        case "a coefficient of zero":
+            y = 1 + X[:, 1:] @ rng.standard_normal(12) + rng.standard_normal(len(y))
+        case "Polars nulls in every column":
+            X[rng.random(X.shape) < 0.004] = np.nan
+            return ours(polars_frame(X, y), "y"), peers.polars_ds(X, y, null_policy="skip")
+        case "a year and its square":
+            X[:, 0] = 2000 + 10 * X[:, 0]
+            call = ours(polars_frame(X, y), f"y ~ {right_side(X)} + I(x1^2)")
+            return call, peers.polars_ds(np.column_stack([X, X[:, 0] ** 2]), y)
+        case "added by update":
+            fit = lw.fit(X, y)
+            return lambda: fit.update(X, y).se, peers.polars_ds(np.vstack([X, X]), np.append(y, y))
     data = (pandas_frame(X, y).astype("Float64"), "y") if "pandas" in kind else (X, y)
     return ours(*data), peers.polars_ds(X, y, **theirs)
 
 
 for kind in (
     *("Fortran order", "float32", "5% of rows incomplete", "nullable pandas columns"),
-    *("weights", "an aliased column", "an offset of 1e9", "columns alike to 4 digits"),
+    *("weights", "an aliased column", "an offset of 1e9", "a coefficient of zero"),
+    *("Polars nulls in every column", "columns alike to 4 digits", "a year and its square"),
+    *("no noise", "added by update"),
 ):
     case("Other inputs", f"1.3M × 13, {kind}", kind)(awkward)
 for shape in [(3 * M, 1), (300_000, 257)]:

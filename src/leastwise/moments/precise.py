@@ -29,7 +29,7 @@ def precise_products(
     bits = slice_bits(block)
     parts = np.zeros((PARTS, block.width, block.width))
     if slices <= 3 and not block.strips and compiled_for(block):
-        from leastwise.moments.compensated import gram as compensated_gram
+        from leastwise.moments.compiled.compensated import gram as compensated_gram
 
         parts[:2] = compensated_gram(block, centre, weights, ranges)
         return parts

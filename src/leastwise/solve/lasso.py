@@ -64,7 +64,7 @@ def _sweeps(
 
 @cache
 def _compiled() -> Callable[..., None]:
-    from leastwise.moments.simd import jit
+    from leastwise.moments.compiled.simd import jit
 
     return jit("reassoc", "contract")(_sweeps)
 

@@ -9,7 +9,7 @@ import numpy as np
 from leastwise.arrays import Floats, Integers
 from leastwise.moments import twofold
 from leastwise.moments.block import Block
-from leastwise.moments.simd import (
+from leastwise.moments.compiled.simd import (
     Quad,
     differs,
     fill,
@@ -21,7 +21,7 @@ from leastwise.moments.simd import (
     spread,
     store,
 )
-from leastwise.moments.tiles import (
+from leastwise.moments.compiled.tiles import (
     LEAST,
     MOST,
     ROWS,

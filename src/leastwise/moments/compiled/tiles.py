@@ -11,12 +11,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from leastwise.arrays import Array, Floats, Integers
-from leastwise.moments import simd
-from leastwise.moments.simd import Quad, fill, greater, inline, lesser, load, store
+from leastwise.moments.compiled import simd
+from leastwise.moments.compiled.simd import Quad, fill, greater, inline, lesser, load, store
 
 ROWS = 64
 LEAST, MOST = 4 * ROWS, 4 * ROWS + 4
 """Where a tile holds the ranges of a group."""
+RUN = 64 * ROWS
+"""Rows are summed in tiles, tiles in runs, and then runs, so that rounding errors stay small."""
 _TYPES = {np.dtype(np.float64): 0, np.dtype(np.float32): 1, np.dtype(np.int64): 2}
 _CONSTANTS = np.array([0.0, 1.0])
 ZERO, ONE = ((_CONSTANTS.ctypes.data + 8 * i, 0, 0) for i in range(2))
@@ -107,20 +109,10 @@ def widen(marks: Floats, group: int, least: Quad, most: Quad) -> None:
 
 
 @inline
-def copy_column(
-    columns: Integers, j: int, start: int, size: int, centre: float, ends: Floats, spare: Floats
-) -> None:
-    """Put one centred column in `spare[0]`. Row j of `ends` has four leasts and four mosts."""
-    address, stride = as_floats(columns, j, start, size, spare)
-    least, most = load(ends, j, 0), load(ends, j, 4)
-    for i in range(0, ROWS, 4):
-        a = address + i * stride
-        if stride == 8:
-            values = simd.quad_at(a)
-        else:
-            values = simd.float64s_at(a, a + stride, a + 2 * stride, a + 3 * stride)
-        least, most = lesser(values, least), greater(values, most)
-        store(spare, 0, i, values - fill(centre))
-    store(ends, j, 0, least)
-    store(ends, j, 4, most)
-    fetch_ahead(columns, j, start)
+def carry(recent: Floats, total: Floats) -> None:
+    """Move short sums into the total. What that rounds away stays behind for the next time."""
+    for level in range(len(total)):
+        for j in range(0, total.shape[1], 4):
+            before, more = load(total, level, j), load(recent, level, j)
+            store(total, level, j, before + more)
+            store(recent, level, j, more - ((before + more) - before))

@@ -22,7 +22,7 @@ Quad: TypeAlias = Any
 
 _FOUR = ir.VectorType(ir.DoubleType(), 4)
 _INT = ir.IntType(32)
-_SOURCES = sum(zlib.crc32(path.read_bytes()) for path in Path(__file__).parent.glob("*.py"))
+_SOURCES = sum(zlib.crc32(path.read_bytes()) for path in Path(__file__).parents[1].rglob("*.py"))
 
 
 class _QuadType(numba.types.Type):  # type: ignore[misc]
