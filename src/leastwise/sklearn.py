@@ -25,6 +25,12 @@ except ImportError as error:
 _FLOATS = [np.float64, np.float32]
 
 
+def _is_ready(array: Any, dimensions: int) -> bool:
+    """Whether it needs no conversion. scikit-learn's own check takes as long as a small fit."""
+    is_plain = type(array) is np.ndarray and array.dtype == np.float64
+    return is_plain and array.ndim == dimensions and array.size > 0
+
+
 class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """A stand-in for `LinearRegression` or, with an `alpha`, for `Ridge`, `Lasso` or `ElasticNet`.
 
@@ -49,7 +55,14 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
 
     def predict(self, X: Any) -> Floats:
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False, dtype=_FLOATS, ensure_all_finite=False)
+        X = validate_data(
+            self,
+            X,
+            reset=False,
+            skip_check_array=_is_ready(X, 2),
+            dtype=_FLOATS,
+            ensure_all_finite=False,
+        )
         spec = self._models[0].spec
         source = open_table(X, (), None, spec.predictors)
 
@@ -67,7 +80,10 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
 
     def _train(self, X: Any, y: Any, weights: Any, before: Fit | list[Fit] | None) -> Self:
         checks = {"dtype": _FLOATS, "ensure_all_finite": False, "multi_output": True}
-        X, y = validate_data(self, X, y, reset=before is None, y_numeric=True, **checks)
+        ready = _is_ready(X, 2) and _is_ready(y, 1) and len(X) == len(y) and np.isfinite(y).all()
+        X, y = validate_data(
+            self, X, y, before is None, skip_check_array=ready, y_numeric=True, **checks
+        )
         targets = y.T if y.ndim > 1 else [y]
         if weights is not None:
             weights = (
