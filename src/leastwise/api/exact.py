@@ -1,7 +1,6 @@
 """Solve to the promised digits: go back to the rows for more precision only when it is needed."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -48,20 +47,21 @@ def solve_exactly(
         elif len(attempt.doubts) and (small or not _dependent(attempt, blocks)):
             slices = MOST_SLICES
         elif in_coef > 1:
-            sums = blocks(partial(_overlaps, solution.centre, solution.residual[None]))
+            sums = _measured(solution.residual[None], solution.centre, blocks)
             return moments, refined(solution, sums[0, :-1])
         else:
             return moments, solution
         moments = reduce(slices)
 
 
-def _overlaps(centre: Floats, vectors: Floats, block: Block, weights: Floats | None) -> Floats:
-    return np.array([overlaps(block, centre, vector, weights) for vector in vectors])
+def _measured(vectors: Floats, centre: Floats, blocks: Blocks) -> Floats:
+    """The `overlaps` of each combination, over all the rows."""
+    return blocks(lambda block, w: np.array([overlaps(block, centre, v, w) for v in vectors]))
 
 
 def _fits_exactly(solution: Solution, problem: Problem, blocks: Blocks) -> bool:
     """Whether a residual that the sums could not hear is, on the rows, only their rounding."""
-    sums = blocks(partial(_overlaps, solution.centre, solution.residual[None]))
+    sums = _measured(solution.residual[None], solution.centre, blocks)
     return bool(sums[0, -1] <= rounding_limits(solution.residual, problem))
 
 
@@ -72,7 +72,7 @@ def _dependent(attempt: Attempt, blocks: Blocks) -> bool:
         return False
     # The doubts are themselves a little off, which leaves a part that the earlier columns explain.
     assert solution.whitening
-    sums = blocks(partial(_overlaps, solution.centre, doubts))
+    sums = _measured(doubts, solution.centre, blocks)
     explained = (sums[:, :-1] @ solution.whitening.rows) ** 2
     last = [np.flatnonzero(doubt[solution.columns]).max() for doubt in doubts]
     explained *= np.flatnonzero(~np.isnan(solution.coef)) < np.array(last)[:, None]

@@ -18,8 +18,6 @@ class Extent:
     ranges: Floats | None = None
 
     def __add__(self, other: "Extent") -> "Extent":
-        if self.ranges is None or other.ranges is None:
-            return other if self.ranges is None else self
         return Extent(widest(self.ranges, other.ranges))
 
 

@@ -31,9 +31,6 @@ class Census:
     """The relative error of each of those columns, where it is more than float64's."""
 
     def __add__(self, other: "Census") -> "Census":
-        ranges = self.ranges if other.ranges is None else other.ranges
-        if self.ranges is not None and other.ranges is not None:
-            ranges = widest(self.ranges, other.ranges)
         roundings = [r for r in (self.rounding, other.rounding) if r is not None]
         return Census(
             self.rows + other.rows,
@@ -42,7 +39,7 @@ class Census:
             self.excluded + other.excluded,
             self.dropped + other.dropped,
             merge(self.missing, other.missing),
-            ranges,
+            widest(self.ranges, other.ranges),
             np.max(roundings, axis=0) if roundings else None,
         )
 

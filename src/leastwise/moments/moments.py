@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -148,8 +149,10 @@ class Moments:
         return Moments(self.gram, self.centre, self.noise, self.ranges, low)
 
 
-def widest(a: Floats, b: Floats) -> Floats:
-    """The ranges that hold both."""
+def widest(a: Floats | None, b: Floats | None) -> Any:
+    """The ranges that hold both. None is the range of no rows."""
+    if a is None or b is None:
+        return b if a is None else a
     return np.array([np.fmin(a[0], b[0]), np.fmax(a[1], b[1])])
 
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from leastwise.arrays import Array, Floats, Integers, beside, namespace, on_host, to_host
+from leastwise.arrays import Array, Floats, Integers, Mask, beside, namespace, on_host, to_host
 from leastwise.moments.block import Block, even_slices
 
 _CACHED_CELLS = 200_000
@@ -69,7 +69,10 @@ def widen(ranges: Floats, values: Array) -> None:
     np.fmax(ranges[1], most, out=ranges[1])
 
 
-def gram(block: Block, centre: Floats, weights: Floats | None, ranges: Floats | None) -> Floats:
+def gram(
+    block: Block, centre: Floats, weights: Floats | None, ranges: Floats | None, gaps: Mask | None
+) -> Floats:
+    """It marks no gaps: a NaN shows in the sums."""
     total = np.zeros((block.dense_width,) * 2)
     for rows in runs(block):
         values = centred_tile(block, centre, ranges, rows)

@@ -24,9 +24,8 @@ def cross_products(
 ) -> Floats:
     """XᵀWX about the centre. A row with a NaN spoils it, or is left out and marked in `gaps`."""
     dense = block.dense_width
-    if not block.strips and (compiled := compiled_for(block)):
-        return compiled.gram(block, centre, weights, ranges, gaps)  # type: ignore[no-any-return]
-    corner: Floats = kernel("gram", block)(block, centre, weights, ranges)
+    gaps = None if block.strips else gaps  # the strips' sums would still take in those rows
+    corner: Floats = kernel("gram", block)(block, centre, weights, ranges, gaps)
     if not block.strips:
         return corner
     gram = np.zeros((block.width, block.width))

@@ -66,8 +66,6 @@ def solve(moments: Moments, problem: Problem) -> Attempt:
     lengths, basis = np.sqrt(squares[kept]), in_block(kept)
     basis /= lengths
     whitening = Whitening(basis, at_origin[kept] / lengths, overlaps[kept] / lengths)
-    residual = np.zeros(len(moments.centre))
-    residual[used] = residuals[:, -1]
     coef = 0.0 - residuals[:-1, -1]
     if problem.intercept:
         coef[0] = 0.0 - at_origin[-1]
@@ -87,7 +85,7 @@ def solve(moments: Moments, problem: Problem) -> Attempt:
         problem.columns,
         moments.centre,
         coef,
-        residual,
+        in_block(np.array([-1])).ravel(),
         rss,
         float(explained @ explained),
         nulls,
@@ -147,10 +145,11 @@ def _errors(solution: Solution, noise: Floats, df: float) -> tuple[float, float]
     pulls = root @ solution.whitening.rows.T
     leverage, variances = np.square(pulls, out=pulls) @ noise, np.vecdot(root, root)
     in_residual = float(solution.residual**2 @ noise)
+    in_design = float((leverage / variances).max())
     if not in_residual:
-        return 0.0, float((leverage / variances).max())
+        return 0.0, in_design
     if df > 0 and not solution.rss:
-        return np.inf, float((leverage / variances).max())
+        return np.inf, in_design
     sizes = np.maximum(coef**2, variances * (solution.rss / max(df, 1)) + 1e-300)
-    in_variances = (leverage / variances).max() + (in_residual / solution.rss if df > 0 else 0)
-    return float(np.sqrt((leverage / sizes).max() * in_residual)), float(in_variances)
+    in_variances = in_design + (in_residual / solution.rss if df > 0 else 0)
+    return float(np.sqrt((leverage / sizes).max() * in_residual)), in_variances
