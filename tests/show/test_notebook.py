@@ -34,3 +34,9 @@ def test_an_error_shows_only_the_users_lines(shops):
     frame, message = caught.value._render_traceback_()
     assert 'lw.fit(shops, "sale ~ area")' in frame
     assert message == f"FormulaError: {caught.value}"
+
+
+def test_describe_prints_as_the_command_does(tmp_path, command):
+    (path := tmp_path / "rows.csv").write_text("same,lone,y\n1,2,1\n1,,2\n1,,4\n")
+    shown = str(lw.describe(path, "y"))
+    assert "nan" not in shown and shown in command("describe", path, "--y", "y").out

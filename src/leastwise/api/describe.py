@@ -24,7 +24,7 @@ from leastwise.read.source import Kind, Request, Source, settled
 from leastwise.show.results import description_sections
 
 if TYPE_CHECKING:
-    import polars as pl
+    from leastwise.show.frame import Frame
 
 _MOST_LEVELS = 10_000
 _SHOWN_LEVELS = 6
@@ -42,7 +42,7 @@ class _Levels:
         return _Levels(both if len(both) <= _MOST_LEVELS else None)
 
 
-def describe(data: Any, y: str | None = None, **reading: Any) -> "pl.DataFrame":
+def describe(data: Any, y: str | None = None, **reading: Any) -> "Frame":
     """One row a column: its kind as it is read, its missing count, and its range or its levels.
 
     With `y`, also each numeric column's correlation with it. `reading` takes `na=` and the file
@@ -57,8 +57,9 @@ def describe(data: Any, y: str | None = None, **reading: Any) -> "pl.DataFrame":
         warn(note)
     keys = ["column", "kind", "rows", "missing", "min", "mean", "max", "sd", "levels"]
     keys += ["correlation"] * (y is not None) + ["detail"]
-    columns = {key: [row.get(key) for row in rows] for key in keys}
-    return frame(columns, description_sections(columns))
+    table = frame({key: [row.get(key) for row in rows] for key in keys})
+    table.sections = description_sections(table.to_dict(as_series=False))
+    return table
 
 
 def _described(source: Source, names: tuple[str, ...], target: str | None) -> list[dict[str, Any]]:

@@ -9,10 +9,10 @@ import numpy as np
 from leastwise.show.tables import Section
 
 if TYPE_CHECKING:
-    import polars as pl
+    from leastwise.show.frame import Frame
 
 
-def frame(columns: Mapping[str, Any], sections: Sequence[Section] = ()) -> "pl.DataFrame":
+def frame(columns: Mapping[str, Any], sections: Sequence[Section] = ()) -> "Frame":
     """What is undefined is null. It shows as the `sections`, if there are any."""
     from leastwise.read.series import refuse_if_forked
     from leastwise.show.frame import Frame

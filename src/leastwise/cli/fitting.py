@@ -161,10 +161,10 @@ def compare(
 
 def describe(file: str, y: str | None, as_json: bool, reading: FileOptions) -> None:
     source = _open(file, reading)
-    columns = lw.describe(source, y).to_dict(as_series=False)
+    table = lw.describe(source, y)
     if as_json:
-        show_json(records(columns))
+        show_json(records(table.to_dict(as_series=False)))
     else:
-        rows = max(filter(None, columns["rows"]), default=0) or source.count()
+        rows = max(filter(None, table["rows"]), default=0) or source.count()
         size = f"{counted(rows, 'row')} and {counted(len(source.names), 'column')}."
-        show([size, *results.description_sections(columns)])
+        show([size, *table.sections])
