@@ -1,0 +1,115 @@
+"""Totals above and under a table are left out, and rows that only look like them are data."""
+
+import gzip
+
+import polars as pl
+import pytest
+from reading import LATE, read
+
+from leastwise.errors import DataError
+
+
+@pytest.mark.usefixtures("small_parts")
+@pytest.mark.parametrize("label", ["Total", "Yhteensä", ""])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_totals_of_a_long_file(save, label, pack):
+    rows = "".join(f"{1000 + i},{i},2\n" for i in range(LATE))
+    found = read(save(pack(f"id,x,y\n{rows}{label},{sum(range(LATE))},{2 * LATE}\n".encode())))
+    assert found.columns["x"] == list(range(LATE))
+    assert f"totals under the table, from line {LATE + 2}" in found.notes
+
+
+def test_a_firm_called_total_is_data(save):
+    found = read(save("firm,year,y\nBP,2020,5\nShell,2020,7\nTotal,2020,4\n"))
+    assert found.columns["y"] == [5, 7, 4]
+    assert "Kept line 4 ('Total')" in found.notes
+
+
+FIGURES = pl.DataFrame({"x": [(7 * i) % 31 + 0.5 for i in range(200)], "y": range(100, 300)})
+
+
+STATISTICS = {
+    "Total": FIGURES.sum(),
+    "Mean": FIGURES.mean(),
+    "Median": FIGURES.median(),
+    "Min": FIGURES.min(),
+    "Max": FIGURES.max(),
+    "Count": FIGURES.count(),
+    "Std. Dev.": FIGURES.std(),
+    "Variance": FIGURES.var(ddof=0),
+    "Range": FIGURES.max() - FIGURES.min(),
+}
+
+
+def summarised(top=(), bottom=()):
+    def summaries(labels):
+        return [(label, *STATISTICS[label].row(0)) for label in labels]
+
+    rows = [("id", "x", "y"), *summaries(top), *FIGURES.with_row_index().rows(), *summaries(bottom)]
+    return "".join(",".join(map(str, row)) + "\n" for row in rows)
+
+
+@pytest.mark.usefixtures("small_parts")
+@pytest.mark.parametrize(
+    "labels",
+    [
+        *([label] for label in STATISTICS if label != "Range"),
+        ["Total", "Count"],
+        ["Count", "Min", "Range", "Max"],
+        ["Count", "Total", "Max"],
+        ["Total", "Mean", "Std. Dev."],
+    ],
+    ids="+".join,
+)
+def test_summaries_under_the_table(save, labels):
+    found = read(save(summarised(bottom=labels)), ["x", "y"])
+    assert found.columns == FIGURES.to_dict(as_series=False)
+    assert f"line 202 ('{labels[0]}')" in found.notes
+
+
+def test_summaries_of_other_rows_are_no_data_either(save):
+    assert read(save("id,x\na,1\nb,2\nc,4\nMean,9\nSD,7\n")).columns["x"] == [1, 2, 4]
+
+
+def test_someone_called_max_is_data(save):
+    found = read(save("id,x\nMin,3\nAl,1\nSD,9\nBo,2\nMax,4\nTotal,19\n"))
+    assert found.columns["x"] == [3, 1, 9, 2, 4]
+
+
+def test_a_total_above_an_unknown_row_is_refused(save):
+    with pytest.raises(DataError, match=r"line 202 \('Total'\) sums up"):
+        read(save(summarised(bottom=["Total", "Range"])), ["x"])
+
+
+@pytest.mark.parametrize("labels", [["Range", "Total"], ["Range", "Range", "Total", "Mean"]])
+def test_an_unknown_row_that_a_total_leaves_out_is_refused(save, labels):
+    with pytest.raises(DataError, match=r"only the rows above line 202"):
+        read(save(summarised(bottom=labels)), ["x"])
+
+
+def test_a_stray_row_too_small_to_show_in_a_rounded_total_is_refused(save):
+    rows = "".join(f"r{i},{1000 + i},{i}\n" for i in range(900))
+    total = f"Total,{sum(range(1000, 1900))},{sum(range(900))}\n"
+    with pytest.raises(DataError, match=r"above line 902 \('IQR'\)"):
+        read(save(f"id,x,y\n{rows}IQR,450,450\n{total}"))
+
+
+def test_a_rounded_total_does_not_make_a_small_last_row_a_stray(save):
+    found = read(save("id,y\nA,520\nB,310\nC,95\nD,48\nE,20\nF,7\nG,1\nTotal,1000\n"))
+    assert found.columns["y"] == [520, 310, 95, 48, 20, 7, 1]
+
+
+@pytest.mark.usefixtures("small_parts")
+@pytest.mark.parametrize("bottom", [[], ["Total"]])
+@pytest.mark.parametrize("top", [["Total"], ["Mean", "Max"]])
+def test_totals_at_the_top(save, tmp_path, top, bottom):
+    path = save(summarised(top, bottom))
+    pl.read_csv(path, infer_schema=False).write_excel(tmp_path / "book.xlsx")
+    for found in read(path, ["x", "y"]), read(tmp_path / "book.xlsx", ["x", "y"]):
+        assert found.columns == FIGURES.to_dict(as_series=False)
+        assert found.lines[0] == 2 + len(top)
+        assert f"2 ('{top[0]}')" in found.notes
+
+
+def test_a_first_firm_called_total_is_data(save):
+    assert read(save("firm,y\nTotal,4\nBP,5\nShell,7\nEni,1\n")).columns["y"] == [4, 5, 7, 1]
