@@ -18,7 +18,7 @@ from leastwise.read.files.meaning import (
     could_be_figures,
     looks_numeric,
 )
-from leastwise.read.files.table import Rows
+from leastwise.read.files.table import RawRows
 from leastwise.read.labels import Labels
 from leastwise.read.source import Kind, Reconsider
 
@@ -42,7 +42,7 @@ class Decoder:
     numbered: Set[str]
     """The columns of labels that are taken for numbers until a cell such as 01 is seen."""
 
-    def __call__(self, rows: Rows) -> Batch:
+    def __call__(self, rows: RawRows) -> Batch:
         columns: dict[str, Column] = {}
         faults: dict[int, str] = {}
         audits: dict[str, Any] = {}

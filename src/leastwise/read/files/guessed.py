@@ -20,7 +20,7 @@ from leastwise.read.files.meaning import (
 )
 from leastwise.read.files.source import Decode, Files, Selection, Sizes
 from leastwise.read.files.subtotals import find_subtotals
-from leastwise.read.files.table import Rows
+from leastwise.read.files.table import RawRows
 from leastwise.read.files.text import Miscut
 from leastwise.read.scan import fold
 from leastwise.read.series import refuse_if_forked
@@ -163,8 +163,8 @@ class Guessed(Files):
         height = max(20, min(1000, _SAMPLE_CELLS // len(self.names)))
         for table in self.tables:
             wanted = Selection(table, self.names, required=())
-            for piece in table.pieces():
-                rows = wanted.read(piece)
+            for chunk in table.chunks():
+                rows = wanted.read(chunk)
                 if not rows.frame.height:
                     continue
                 self.note(rows.notes)
@@ -175,7 +175,7 @@ class Guessed(Files):
                 figures = [name for name, seen in found.items() if seen.figures > seen.words]
                 decimal = self.reading.decimal or max(self._marks(), default=".")
                 self.subtotals = find_subtotals(rows, words, figures, decimal)
-                if len(self.tables) == 1 and table.is_one_piece and rows.frame.height <= height:
+                if len(self.tables) == 1 and table.is_one_chunk and rows.frame.height <= height:
                     self._surveyed.update(self.names)
                 return
         raise DataError(f"{self.tables[0].file} has a header but no rows.")
@@ -184,7 +184,7 @@ class Guessed(Files):
         """Gather the evidence of whole columns."""
         names = [name for name in names if name not in self._surveyed]
 
-        def evidence(rows: Rows) -> dict[str, Evidence]:
+        def evidence(rows: RawRows) -> dict[str, Evidence]:
             return gather(rows.frame, rows.origin, spellings(self.reading))
 
         if names:
@@ -192,7 +192,7 @@ class Guessed(Files):
             self._surveyed.update(names)
 
     def _compare_spellings(self, name: str, kind: Kind) -> None:
-        def distinct(rows: Rows) -> Seen:
+        def distinct(rows: RawRows) -> Seen:
             cells = trimmed(rows.frame[name].unique(), spellings(self.reading))
             return Seen(frozenset(cells.drop_nulls()))
 
@@ -203,10 +203,10 @@ class Guessed(Files):
             apart = listing(map(quote, same), 4)
             self.note([f"Column {quote(name)} is read as text, to keep {apart} apart."])
 
-    def _pass(self, names: Sequence[str], work: Callable[[Rows], Any]) -> Any:
+    def _pass(self, names: Sequence[str], work: Callable[[RawRows], Any]) -> Any:
         def run() -> Any:
             selections = (Selection(table, names, names) for table in self.tables)
-            items = ((wanted, piece) for wanted in selections for piece in wanted.table.pieces())
+            items = ((wanted, chunk) for wanted in selections for chunk in wanted.table.chunks())
             return fold(ordered_map(lambda item: work(item[0].read(item[1])), items))
 
         return self._recutting(run)

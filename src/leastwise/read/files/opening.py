@@ -14,7 +14,7 @@ from leastwise.read.files.locate import locate
 from leastwise.read.files.parquet import Parquet, ParquetTable
 from leastwise.read.files.sheet import Grid, SheetTable
 from leastwise.read.files.source import Files
-from leastwise.read.files.table import File, Given, Rows, Table
+from leastwise.read.files.table import File, FileTable, Given, RawRows
 from leastwise.read.files.text import TextTable
 from leastwise.read.series import refuse_if_forked
 from leastwise.read.source import Reading
@@ -62,17 +62,17 @@ def open_typed(values: Mapping[str, Sequence[str]], reading: Reading) -> Files:
     return Guessed(tables=[_Typed(frame)], reading=reading, is_local=True)
 
 
-class _Typed(Table):
+class _Typed(FileTable):
     def __init__(self, frame: pl.DataFrame) -> None:
         self.file = File(Path(), "the typed values", None)
         self.names = tuple(frame.columns)
-        self.grid = Grid(Rows(frame, Given(source=self.file, first=1, height=frame.height)))
+        self.grid = Grid(RawRows(frame, Given(source=self.file, first=1, height=frame.height)))
 
-    def pieces(self, columns: int = 0) -> Iterator[Grid]:
+    def chunks(self, columns: int = 0) -> Iterator[Grid]:
         yield self.grid
 
 
-def _open_table(file: File, reading: Reading) -> Table:
+def _open_table(file: File, reading: Reading) -> FileTable:
     try:
         with file.path.open("rb") as stream:
             magic = stream.read(4)

@@ -17,7 +17,7 @@ from leastwise.read.columns import without
 from leastwise.read.files.convert import convert, spellings
 from leastwise.read.files.meaning import Question, gather
 from leastwise.read.files.source import Decode, Files, Selection
-from leastwise.read.files.table import File, Lines, Piece, Rows, Table
+from leastwise.read.files.table import Chunk, File, FileTable, Lines, RawRows
 from leastwise.read.series import column_of, kind_of_type, refuse_if_forked
 from leastwise.read.source import Kind, Reading, Request
 
@@ -26,7 +26,7 @@ CELLS_A_SLICE = 1 << 21
 _queries = threading.BoundedSemaphore(2)
 
 
-class ParquetTable(Table):
+class ParquetTable(FileTable):
     def __init__(self, file: File) -> None:
         self.file = file
         with self.query() as rows:
@@ -45,7 +45,7 @@ class ParquetTable(Table):
                 f"{self.file} is damaged, or is not Parquet: {_reason(error)}"
             ) from error
 
-    def pieces(self, columns: int = 0) -> Iterator["Slice"]:
+    def chunks(self, columns: int = 0) -> Iterator["Slice"]:
         most = max(1024, CELLS_A_SLICE // max(4, columns))
         cuts = [0]
         for start, stop in pairwise([0, *self._group_ends]):
@@ -73,19 +73,19 @@ class ParquetTable(Table):
 
 
 @dataclass
-class Slice(Piece):
+class Slice(Chunk):
     table: ParquetTable
     share: float
     start: int
     size: int
 
-    def read(self, names: Sequence[str], plain: Set[str] = frozenset()) -> Rows:
+    def read(self, names: Sequence[str], plain: Set[str] = frozenset()) -> RawRows:
         frame = pl.DataFrame(height=self.size)
         if names:
             with self.table.query() as rows:
                 wanted = pl.nth([self.table.names.index(name) for name in names])
                 frame = rows.select(wanted).slice(self.start, self.size).collect()
-        return Rows(frame, Lines(source=self.table.file, first=self.start, noun="row"))
+        return RawRows(frame, Lines(source=self.table.file, first=self.start, noun="row"))
 
     def measure(self) -> tuple[int, int]:
         return self.size, self.size
@@ -98,7 +98,7 @@ class Decoder:
     cells: Mapping[str, pl.DataType] | None
     """The type of each column in the cells, if they are wanted."""
 
-    def __call__(self, rows: Rows) -> Batch:
+    def __call__(self, rows: RawRows) -> Batch:
         columns = {name: self._column(rows.frame[name], kind) for name, kind in self.kinds.items()}
         types = self.cells or {}
         cells = pl.DataFrame({name: rows.frame[name].cast(dtype) for name, dtype in types.items()})

@@ -11,20 +11,20 @@ import polars as pl
 from leastwise.errors import DataError, listing, option, printable, quote, suggestion
 from leastwise.read.files.ending import find_ending, find_opening
 from leastwise.read.files.layout import find_layout, title_notes
-from leastwise.read.files.table import File, Lines, Piece, Rows, Table, frame_of, matches
+from leastwise.read.files.table import Chunk, File, FileTable, Lines, RawRows, frame_of, matches
 
 _MARGIN = 120
-_CELLS_A_PIECE = 1 << 19
+_CELLS_A_CHUNK = 1 << 19
 
 
 @dataclass
-class Grid(Piece):
+class Grid(Chunk):
     """Rows of text that are already in memory."""
 
-    rows: Rows
+    rows: RawRows
     share: float = 1.0
 
-    def read(self, names: Sequence[str], plain: Set[str] = frozenset()) -> Rows:
+    def read(self, names: Sequence[str], plain: Set[str] = frozenset()) -> RawRows:
         frame = self.rows.frame
         columns = {name: frame[name] for name in names}
         return self.rows._replace(frame=frame_of(columns, frame.height))
@@ -33,7 +33,7 @@ class Grid(Piece):
         return self.rows.frame.height, 0
 
 
-class SheetTable(Table):
+class SheetTable(FileTable):
     serial = True
 
     def __init__(self, file: File, sheet: str | None, header: bool) -> None:
@@ -67,17 +67,17 @@ class SheetTable(Table):
         """A worker reads the sheet for itself."""
         return {key: value for key, value in vars(self).items() if key != "_cells"}
 
-    def pieces(self, columns: int = 0) -> Iterator[Grid]:
+    def chunks(self, columns: int = 0) -> Iterator[Grid]:
         frame = self._columns(self.names)
         written = self._cells.select(pl.any_horizontal(pl.all().str.strip_chars() != ""))
         rows = np.flatnonzero(written.to_series().fill_null(False).to_numpy()[: self.stop])
         rows = rows[rows >= self.start]
         if self.keeps_blanks and len(rows):
             rows = np.arange(self.start, rows[-1] + 1)
-        count = 1 + len(rows) * frame.width // _CELLS_A_PIECE
+        count = 1 + len(rows) * frame.width // _CELLS_A_CHUNK
         for offsets in np.array_split(rows, count):
             origin = Lines(source=self.file, first=1, offsets=offsets, noun="row")
-            yield Grid(Rows(frame[offsets], origin, self.ending), 1 / count)
+            yield Grid(RawRows(frame[offsets], origin, self.ending), 1 / count)
 
     def _columns(self, names: Sequence[str]) -> pl.DataFrame:
         return pl.DataFrame({name: self._cells[:, self.layout.slots[name]] for name in names})

@@ -11,30 +11,30 @@ import polars as pl
 
 from leastwise.errors import DataError, FormulaError, OptionError, listing, quote
 from leastwise.read.batch import Batch
-from leastwise.read.files.table import Piece, Rows, Table, frame_of, matches
+from leastwise.read.files.table import Chunk, FileTable, RawRows, frame_of, matches
 from leastwise.read.series import refuse_if_forked
 from leastwise.read.source import Part, Reading, Request, Source
 from leastwise.read.threads import ordered_map
 
-Decode: TypeAlias = Callable[[Rows], Batch]
+Decode: TypeAlias = Callable[[RawRows], Batch]
 Sizes: TypeAlias = list[list[tuple[int, int]]]
-"""The rows and the lines in each piece of each table."""
+"""The rows and the lines in each chunk of each table."""
 
 
 @dataclass(frozen=True)
 class Selection:
     """The columns that a pass wants of one table."""
 
-    table: Table
+    table: FileTable
     names: Sequence[str]
     required: Collection[str]
     """Those that it must have. The others are null if it does not."""
     plain: frozenset[str] = frozenset()
 
-    def read(self, piece: Piece) -> Rows:
+    def read(self, chunk: Chunk) -> RawRows:
         own = {name: self.own_name(name) for name in self.names}
         stored = [found for found in own.values() if found in self.table.names]
-        rows = piece.read(stored, {own[name] or name for name in self.plain} & {*stored})
+        rows = chunk.read(stored, {own[name] or name for name in self.plain} & {*stored})
         if stored == list(self.names):
             return rows
         partitions, height = self.table.file.partitions, rows.frame.height
@@ -61,7 +61,7 @@ class Selection:
 
 @dataclass(eq=False)
 class Files(Source):
-    tables: Sequence[Table] = ()
+    tables: Sequence[FileTable] = ()
     reading: Reading = field(default_factory=Reading)
     paths: tuple[Path, ...] = ()
     """The input files, which no output may replace."""
@@ -102,7 +102,7 @@ class Files(Source):
             )
         decode, plain = self._decoder(request)
         names = self.names if request.cells else list(request.kinds)
-        is_single = len(self.tables) == 1 and self.tables[0].is_one_piece
+        is_single = len(self.tables) == 1 and self.tables[0].is_one_chunk
         sizes = self._measured(len(names)) if request.positions and not is_single else None
         total, start = sum(table.file.size for table in self.tables) or 1, 0
         for i, table in enumerate(self.tables):
@@ -115,10 +115,10 @@ class Files(Source):
                 start += sum(rows for rows, _ in known)
                 continue
             above = 0
-            for j, piece in enumerate(table.pieces(len(names))):
+            for j, chunk in enumerate(table.chunks(len(names))):
                 if known:
-                    piece.follow(above)
-                yield Part(partial(_load, wanted, decode, piece, start), share * piece.share)
+                    chunk.follow(above)
+                yield Part(partial(_load, wanted, decode, chunk, start), share * chunk.share)
                 if known:
                     start, above = start + known[j][0], above + known[j][1]
 
@@ -133,20 +133,20 @@ class Files(Source):
         refuse_if_forked()
         sizes: Sizes = [[] for _ in self.tables]
         tables = enumerate(self.tables)
-        pieces = ((i, piece) for i, table in tables for piece in table.pieces(columns))
-        for i, size in ordered_map(lambda item: (item[0], item[1].measure()), pieces):
+        chunks = ((i, chunk) for i, table in tables for chunk in table.chunks(columns))
+        for i, size in ordered_map(lambda item: (item[0], item[1].measure()), chunks):
             sizes[i].append(size)
         return sizes
 
 
-def _load(wanted: Selection, decode: Decode, piece: Piece, start: int) -> Iterable[Batch]:
-    rows = wanted.read(piece)
+def _load(wanted: Selection, decode: Decode, chunk: Chunk, start: int) -> Iterable[Batch]:
+    rows = wanted.read(chunk)
     if rows.frame.height:
         yield decode(rows._replace(origin=replace(rows.origin, start=start)))
 
 
 def _load_table(wanted: Selection, decode: Decode, start: int) -> Iterable[Batch]:
-    for piece in wanted.table.pieces():
-        for batch in _load(wanted, decode, piece, start):
+    for chunk in wanted.table.chunks():
+        for batch in _load(wanted, decode, chunk, start):
             start += batch.size
             yield batch

@@ -16,7 +16,7 @@ import polars as pl
 from leastwise.arrays import Floats, Integers, Mask
 from leastwise.read.files.cells import numbers
 from leastwise.read.files.ending import ROUNDING
-from leastwise.read.files.table import Rows
+from leastwise.read.files.table import RawRows
 from leastwise.read.source import Subtotals
 
 _LABEL = (
@@ -33,7 +33,7 @@ Grouping: TypeAlias = tuple[Integers, Mask]
 
 
 def find_subtotals(
-    rows: Rows, words: Sequence[str], figures: Sequence[str], decimal: str
+    rows: RawRows, words: Sequence[str], figures: Sequence[str], decimal: str
 ) -> list[Subtotals]:
     """`words` are the columns of text, and `figures` those of numbers."""
     # Polars would take some of the user's names for patterns.

@@ -1,4 +1,4 @@
-"""What every format offers: a table whose rows come in pieces."""
+"""What every format offers: a table whose rows come in chunks."""
 
 import unicodedata
 from abc import ABC, abstractmethod
@@ -59,7 +59,7 @@ class Lines(Origin):
 
     source: File
     first: int | Callable[[], int]
-    """The number of the piece's first line, or a slow way to learn it."""
+    """The number of the chunk's first line, or a slow way to learn it."""
     offsets: Integers | None = None
     """How far below the first line each row begins, unless each row is one line."""
     noun: str = "line"
@@ -87,7 +87,7 @@ class Given(Lines):
         return "the values given" if self.height == 1 else f"row {row + 1} of the values given"
 
 
-class Rows(NamedTuple):
+class RawRows(NamedTuple):
     frame: pl.DataFrame
     origin: Lines
     notes: tuple[str, ...] = ()
@@ -98,13 +98,13 @@ def frame_of(columns: Mapping[str, pl.Series], height: int) -> pl.DataFrame:
     return pl.DataFrame(columns) if columns else pl.DataFrame(height=height)
 
 
-class Piece(ABC):
+class Chunk(ABC):
     """A run of rows that can be read by itself."""
 
     share: float
 
     @abstractmethod
-    def read(self, names: Sequence[str], plain: Set[str] = frozenset()) -> Rows:
+    def read(self, names: Sequence[str], plain: Set[str] = frozenset()) -> RawRows:
         """These columns. Those that are likely `plain` numbers may come as such, not as text."""
 
     @abstractmethod
@@ -112,32 +112,32 @@ class Piece(ABC):
         """How many rows it has, and how many lines they take."""
 
     def follow(self, lines: int) -> None:  # noqa: B027
-        """Learn how many lines the table's earlier pieces take."""
+        """Learn how many lines the table's earlier chunks take."""
 
 
-class Table(ABC):
+class FileTable(ABC):
     file: File
     names: tuple[str, ...]
     notes: tuple[str, ...] = ()
     twins: Mapping[str, str] = {}
     """The columns whose heading is not theirs alone, with that heading."""
     serial: bool = False
-    """Whether the pieces can only be found in turn, and so carry their rows with them."""
+    """Whether the chunks can only be found in turn, and so carry their rows with them."""
     keeps_blanks: bool = False
     """Whether a row of empty cells counts, if some row with values comes after it."""
 
     @abstractmethod
-    def pieces(self, columns: int = 0) -> Iterator[Piece]:
+    def chunks(self, columns: int = 0) -> Iterator[Chunk]:
         """The rows in order. A format that stores columns apart sizes them by how many are read."""
 
     @property
-    def is_one_piece(self) -> bool:
-        return len(list(islice(self.pieces(), 2))) < 2
+    def is_one_chunk(self) -> bool:
+        return len(list(islice(self.chunks(), 2))) < 2
 
     def cut_in_turn(self) -> None:
         self.serial = True
 
-    def with_blanks(self) -> "Table":
+    def with_blanks(self) -> "FileTable":
         twin = object.__new__(type(self))  # `copy` would drop what is not pickled
         vars(twin).update(vars(self), keeps_blanks=True)
         return twin

@@ -19,7 +19,7 @@ from leastwise.read.files.ending import find_ending, find_opening
 from leastwise.read.files.layout import Headless, Layout, find_layout, title_notes
 from leastwise.read.files.records import Dialect, Malformed, lines_of, occurrences
 from leastwise.read.files.sniff import aligned, encoding_of, separated
-from leastwise.read.files.table import File, Lines, Piece, Rows, Table, frame_of
+from leastwise.read.files.table import Chunk, File, FileTable, Lines, RawRows, frame_of
 from leastwise.read.source import Reconsider
 
 BLOCK = 8 << 20
@@ -35,7 +35,7 @@ class Miscut(Reconsider):
     """A block of this file may begin or end inside a quoted cell."""
 
 
-class TextTable(Table):
+class TextTable(FileTable):
     """Blocks are cut at any line end, unless that could be wrong; then they are cut in turn."""
 
     def __init__(self, file: File, header: bool, zipped: bool) -> None:
@@ -76,7 +76,7 @@ class TextTable(Table):
         def below(row: int, names: list[str]) -> Iterator[pl.DataFrame]:
             begin(row)
             self.serial = True  # so that no block can be miscut
-            return (block.read(names).frame for block in self.pieces())
+            return (block.read(names).frame for block in self.chunks())
 
         serial = self.serial
         first, notes = find_opening(
@@ -88,13 +88,13 @@ class TextTable(Table):
     def cut_in_turn(self) -> None:
         self.serial, self.ending = True, None
 
-    def pieces(self, columns: int = 0) -> Iterator["Block"]:
+    def chunks(self, columns: int = 0) -> Iterator["TextChunk"]:
         size, block = self.file.size, self.block
         if not self.serial:
             count = max(1, round((size - self.start) / block))
             cuts = [self.start + (size - self.start) * i // count for i in range(count + 1)]
             for start, stop in pairwise(cuts):
-                yield Block(self, (stop - start) / size, stop == size, range(start, stop))
+                yield TextChunk(self, (stop - start) / size, stop == size, range(start, stop))
             return
         with self.opened() as (stream, raw):
             stream.read(self.start)
@@ -103,15 +103,15 @@ class TextTable(Table):
                 # A quote that is never closed must not draw the whole file into memory.
                 cut = self.dialect.boundary(data) or len(data) * (len(data) > _LONGEST_ROW)
                 share, done = (raw.tell() - done) / size, raw.tell()
-                yield Block(self, share, False, data[:cut], line)
+                yield TextChunk(self, share, False, data[:cut], line)
                 line += occurrences(data[:cut], "\n")
                 data = data[cut:] + ahead
-            yield Block(self, 1 - done / size, True, data + ahead + stream.read(), line)
+            yield TextChunk(self, 1 - done / size, True, data + ahead + stream.read(), line)
 
     @cached_property
     def last_block(self) -> int:
         """The first line of the last block that holds any value."""
-        last = deque(filter(Block.has_values, self.pieces()), maxlen=1)
+        last = deque(filter(TextChunk.has_values, self.chunks()), maxlen=1)
         return last[0]._first_line() if last else 0
 
     @contextmanager
@@ -209,7 +209,7 @@ class _Recoded:
 
 
 @dataclass
-class Block(Piece):
+class TextChunk(Chunk):
     table: TextTable
     share: float
     is_last: bool
@@ -217,7 +217,7 @@ class Block(Piece):
     """The lines that begin in this range of the file, or the lines themselves."""
     line: int | None = None
 
-    def read(self, names: Sequence[str], plain: Set[str] = frozenset()) -> Rows:
+    def read(self, names: Sequence[str], plain: Set[str] = frozenset()) -> RawRows:
         data, notes = self._body()
         if self.table.keeps_blanks:
             end = self._end_of_values(data)
@@ -239,7 +239,7 @@ class Block(Piece):
         written = len(data.rstrip(f"{self.table.dialect.separator} \r\n".encode()))
         return written and data.find(b"\n", written) + 1
 
-    def _rows(self, data: bytes, names: Sequence[str], plain: Set[str] = frozenset()) -> Rows:
+    def _rows(self, data: bytes, names: Sequence[str], plain: Set[str] = frozenset()) -> RawRows:
         table, frame, offsets = self.table, None, None
         if not table.dialect.cell and b'"' not in data:
             with suppress(pl.exceptions.PolarsError):
@@ -257,7 +257,7 @@ class Block(Piece):
         columns = {name: frame.get_column(str(table.layout.slots[name])) for name in names}
         first = self.line or self._first_line
         origin = Lines(source=table.file, first=first, offsets=offsets)
-        return Rows(frame_of(columns, frame.height), origin)
+        return RawRows(frame_of(columns, frame.height), origin)
 
     def _regular(self, data: bytes) -> tuple[bytes, Any]:
         table = self.table
@@ -316,7 +316,7 @@ class Block(Piece):
 
         def above(row: int, names: list[str]) -> Iterator[pl.DataFrame]:
             yield self._rows(data[: offset(row)], names).frame
-            yield from (block.read(names).frame for block in table.pieces() if not block.is_last)
+            yield from (block.read(names).frame for block in table.chunks() if not block.is_last)
 
         def place(row: int) -> str:
             line = self._first_line() + occurrences(data[: offset(row)], "\n")
