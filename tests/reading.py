@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from leastwise.options.reading import Reading
 from leastwise.read.files import open_files
 from leastwise.read.labels import Labels
 from leastwise.read.scan import scan
-from leastwise.read.source import Reading, Request, Source, settled
+from leastwise.read.source import Request, Source, settled
 
 MARCH_1 = (dt.date(2024, 3, 1) - dt.date(1970, 1, 1)).days
 SHOPS = {"área": [1.5, -20.0, 3.25], "zone": ["São Paulo", "Köln", "west"], "y": [7, 8, 9]}

@@ -67,12 +67,12 @@ def quote(text: object, longest: int = 60) -> str:
     return f"'{printable(text if len(text) <= longest else text[: longest - 1] + '…')}'"
 
 
-def listing(items: Iterable[str], most: int = 8) -> str:
+def listing(items: Iterable[str], most: int = 8, joint: str = "and") -> str:
     """'a, b and c', cut short when there are many."""
     words = list(items)
     if len(words) > most:
         words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    return f" {joint} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def counted(count: float, noun: str) -> str:

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from support import assert_same_fit, digits, with_ones
 
 import leastwise as lw
-from leastwise.api import exact
+from leastwise.estimate import precision
 from leastwise.read import threads
 
 FORMULA = "sales ~ area * open + staff + zone"
@@ -199,7 +199,7 @@ def test_the_later_of_dependent_columns_is_aliased(rows, column, says):
 def test_everyday_aliasing_needs_no_precise_pass(monkeypatch):
     frame = support.shops(30_000)
     frame = frame[(frame.zone != "west") | frame.open].assign(total=frame.area + frame.age)
-    monkeypatch.setattr(exact, "MOST_SLICES", None)
+    monkeypatch.setattr(precision, "MOST_SLICES", None)
     fit = lw.fit(frame, "sales ~ area + age + total + zone * open")
     assert np.array(fit.terms)[np.isnan(fit.coef)].tolist() == ["total", "zone[west]:open[True]"]
 

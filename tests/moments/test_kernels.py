@@ -10,6 +10,7 @@ import leastwise as lw
 from leastwise.moments import products
 from leastwise.moments.block import Block
 from leastwise.moments.moments import Moments
+from leastwise.moments.precision import Precision
 
 pytestmark = pytest.mark.usefixtures("kernels")
 
@@ -54,7 +55,7 @@ def test_precise_sums_have_the_digits_that_they_claim(slices, least, plain):
     roots = None if plain else rng.integers(1, 999, len(X)) / 64
     centre = np.append(0, X[1]) * (not plain)
     block = Block([X], len(X), (), [lows])
-    found = Moments.of(block, None if plain else roots**2, slices, centre)
+    found = Moments.of(block, None if plain else roots**2, Precision(slices), centre)
 
     exact = np.vectorize(Fraction)
     rows = exact(with_ones(X)) - exact(centre)

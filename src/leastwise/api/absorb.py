@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from leastwise.api.dataset import Dataset
-from leastwise.api.exact import solve_exactly
 from leastwise.api.rows import over_blocks, over_samples, training_block
 from leastwise.arrays import Floats
 from leastwise.design.cells import CellSums
@@ -13,8 +12,10 @@ from leastwise.design.encode import Encoder
 from leastwise.design.layout import Design
 from leastwise.design.select import Sample
 from leastwise.design.tally import Tally
+from leastwise.estimate.precision import solve_exactly
 from leastwise.model.record import Model
 from leastwise.moments.moments import Moments
+from leastwise.moments.precision import PLAIN, Precision
 from leastwise.moments.products import level_sums
 from leastwise.solve.absorb import TOLERANCE, Absorbed, one_way, two_way
 from leastwise.solve.solution import TARGET, Problem
@@ -30,14 +31,22 @@ def absorbing(data: Dataset, tally: Tally) -> Model:
     zeros = np.zeros(design.width)
     problem = Problem(design.columns, rounding, zeros.astype(bool), tally.census.n - absorbed.rank)
 
-    def reduce(slices: int) -> Moments:
+    def reduce(precision: Precision) -> Moments:
         within: Moments = over_blocks(
-            data, tally, absorbed, lambda block, weights: Moments.of(block, weights, slices, zeros)
+            data,
+            tally,
+            absorbed,
+            lambda block, weights: Moments.of(block, weights, precision, zeros),
         )
         return within
 
-    moments, solution = solve_exactly(
-        reduce, lambda work: over_blocks(data, tally, absorbed, work), problem, tally.census.rows
+    moments, solution, _ = solve_exactly(
+        reduce(PLAIN),
+        reduce,
+        lambda work: over_blocks(data, tally, absorbed, work),
+        problem,
+        tally.census.rows,
+        PLAIN,
     )
     return Model(design, tally.census, solution, raw.weight, moments, absorbed)
 

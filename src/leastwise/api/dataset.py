@@ -8,15 +8,18 @@ from typing import Any, TypeVar
 import numpy as np
 
 from leastwise.design.cells import CellSums
+from leastwise.design.layout import Design
 from leastwise.design.select import select
 from leastwise.design.spec import Spec
 from leastwise.design.split import TEST, Holdout, Split
 from leastwise.errors import DataError, quote
+from leastwise.moments.engine import problem_of_size
+from leastwise.options.reading import Reading
 from leastwise.read.batch import Batch, as_labels
 from leastwise.read.conform import Conformity
 from leastwise.read.labels import Labels
 from leastwise.read.scan import scan, stream
-from leastwise.read.source import Kind, Reading, Request, Source
+from leastwise.read.source import Kind, Request, Source
 
 T = TypeVar("T")
 
@@ -35,10 +38,19 @@ class Dataset:
 
     @classmethod
     def new_rows(
-        cls, source: Source, spec: Spec, reading: Reading, names: Sequence[str] | None = None
+        cls,
+        source: Source,
+        spec: Spec,
+        reading: Reading,
+        names: Sequence[str] | None = None,
+        design: Design | None = None,
     ) -> "Dataset":
         names = list(spec.kinds) if names is None else names
-        found = Conformity.of(source, names, spec.kinds, spec.labels, bool(reading.fold_case))
+        kinds = dict(spec.kinds)
+        for i, levels in design.levels.items() if design else ():
+            if (column := spec.variables[i].column) and levels.dtype == object:
+                kinds[column] = kinds[column]._replace(levels=frozenset(levels))
+        found = Conformity.of(source, names, kinds, spec.labels, bool(reading.fold_case))
         return cls(source, spec, found)
 
     def only(self, groups: Iterable[int]) -> "Dataset":
@@ -127,7 +139,7 @@ class Dataset:
 
     @property
     def _view(self) -> "_View":
-        return _View(self.conformity, self.split, self.groups)
+        return _View(self.conformity, self.split, self.groups, self.source.rough_rows())
 
 
 @dataclass(frozen=True)
@@ -137,6 +149,14 @@ class _View:
     conformity: Conformity | None
     split: Split | None
     groups: frozenset[int] | None
+    rows: int
+
+    def _sized(self, work: Callable[[Batch], T]) -> Callable[[Batch], T]:
+        def sized(batch: Batch) -> T:
+            with problem_of_size(self.rows):
+                return work(batch)
+
+        return sized
 
     def applying(self, work: Callable[[Batch], T]) -> Callable[[Batch], T]:
         def applied(batch: Batch) -> T:
@@ -147,7 +167,7 @@ class _View:
                 batch = batch.keep(wanted.take(self.split.groups(batch)))
             return work(batch)
 
-        return applied
+        return self._sized(applied)
 
     def applying_by_group(self, work: Callable[[int, Batch], T]) -> Callable[[Batch], dict[int, T]]:
         def applied(batch: Batch) -> dict[int, T]:
@@ -165,4 +185,4 @@ class _View:
             members = ((g, order[edges[g - TEST] : edges[g - TEST + 1]]) for g in sorted(wanted))
             return {group: work(group, batch.take(rows)) for group, rows in members if len(rows)}
 
-        return applied
+        return self._sized(applied)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from leastwise.api import options as check
@@ -9,7 +10,7 @@ from leastwise.api.build import build
 from leastwise.api.options import Options
 from leastwise.api.result import Fit
 from leastwise.api.training import Training
-from leastwise.design.formula import Roles
+from leastwise.design.formula import Roles, mentioned
 from leastwise.errors import OptionError
 from leastwise.read.open import open_source
 from leastwise.solve.descent import GradientDescent
@@ -43,6 +44,8 @@ def fit(
     decimal: str | None = None,
     day_first: bool | None = None,
     fold_case: bool | None = None,
+    all_rows: bool = False,
+    encoding: str | None = None,
 ) -> Fit:
     """Fit a linear regression.
 
@@ -89,7 +92,19 @@ def fit(
             intercept=bool(intercept),
             fold_case=bool(fold_case),
         ),
-        check.reading_of(na, sheet, header, decimal, day_first, fold_case),
+        replace(
+            check.reading_of(
+                na=na,
+                sheet=sheet,
+                header=header,
+                decimal=decimal,
+                day_first=day_first,
+                fold_case=fold_case,
+                all_rows=all_rows,
+                encoding=encoding,
+            ),
+            columns=mentioned(y) if isinstance(y, str) else (),
+        ),
         check.se_kind(se),
         check.lag_count(lags),
         share,

@@ -14,6 +14,7 @@ from leastwise.design.syntax import Node, columns_in, text, walk
 from leastwise.errors import DataError, FormulaError, quote
 from leastwise.moments.block import Block
 from leastwise.moments.moments import Moments
+from leastwise.moments.precision import HIGH, HIGHEST
 from leastwise.moments.twofold import Twofold
 from leastwise.read.batch import Batch
 from leastwise.solve.closed import solve
@@ -96,7 +97,9 @@ def _power_sums(
             powers.append(powers[-1] * powers[0])
         powers.insert(0, powers[0])  # a block's first column is its target, which is not used
         block = Block([p.high for p in powers], batch.size, (), [p.low for p in powers])
-        return Moments.of(block, frequency, 3 if lesson.degree < 8 else 4, np.zeros(block.width))
+        return Moments.of(
+            block, frequency, HIGH if lesson.degree < 8 else HIGHEST, np.zeros(block.width)
+        )
 
     def work(batch: Batch) -> dict[str, Moments | None]:
         batch = matching(spec, batch)

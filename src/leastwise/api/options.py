@@ -1,7 +1,6 @@
 """The options of a fit, checked once, and the pairs of them that do not go together."""
 
 import numbers
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,8 +11,7 @@ from leastwise.design.split import Holdout
 from leastwise.errors import OptionError, listing, quote
 from leastwise.infer.covariance import KINDS
 from leastwise.infer.lagged import MOST_LAGS
-from leastwise.read.labels import level_name
-from leastwise.read.source import Reading
+from leastwise.options.reading import Reading
 from leastwise.solve.descent import GradientDescent
 from leastwise.solve.penalty import ElasticNet
 
@@ -130,23 +128,8 @@ def se_kind(value: Any) -> str:
     return next((kind for kind in KINDS if kind.lower() == str(value).lower()), str(value))
 
 
-def reading_of(
-    na: Any = None,
-    sheet: str | None = None,
-    header: bool = True,
-    decimal: Any = None,
-    day_first: bool | None = None,
-    fold_case: bool | None = None,
-) -> Reading:
-    if decimal not in (None, ".", ","):
-        raise OptionError(f"decimal must be '.' or ',', not {quote(decimal)}.")
-    spellings = () if na is None else na if _is_several(na) else (na,)
-    named = None if sheet is None else str(sheet)
-    return Reading(tuple(map(level_name, spellings)), named, header, decimal, day_first, fold_case)
-
-
-def _is_several(value: Any) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str)
+def reading_of(**given: Any) -> Reading:
+    return Reading.of(given)
 
 
 def column_for(role: str) -> str:

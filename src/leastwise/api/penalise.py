@@ -46,7 +46,7 @@ class Penaliser:
             return False
         if data.source.count() > max(MOST_COLUMNS, data.spec.dense_width):
             return False
-        found = self.tallies.of(self._everything, 0)
+        found = self.tallies.of(self._everything, None)
         return found.design is not None and found.design.width > max(found.census.rows, 50)
 
     def model(self, groups: Sequence[int], tally: Tally) -> Model:
@@ -78,7 +78,7 @@ class Penaliser:
         if not self.works_on_rows:
             found = {group: self.tallies.of([group]) for group in groups}
             return {g: Root.of(t.moments_in(design)) for g, t in found.items() if t.moments}
-        if self.tallies.of(groups, 0).census.rows * design.width > _MOST_CELLS:
+        if self.tallies.of(groups, None).census.rows * design.width > _MOST_CELLS:
             raise DataError(f"The design has over {_MOST_CELLS:,} cells. Use fewer terms.")
 
         def gather(group: int, batch: Batch) -> list[Root]:

@@ -1,6 +1,7 @@
 """Predictions and their intervals for new rows, at any size."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -106,14 +107,15 @@ class Predictor:
         self._warn_of_no_intervals()
 
     def _open(self, rows: Any) -> Source:
-        return open_like(rows, self.model.reading, None, self.model.spec.predictors)
+        reading = replace(self.model.reading, every_row=True, columns=self.model.spec.predictors)
+        return open_like(rows, reading, None, self.model.spec.predictors)
 
     def _dataset(self, source: Source, weights: bool) -> Dataset:
         spec, reading = self.model.spec, self.model.reading
         names = list(spec.predictors)
         if weights and spec.weights is not None and spec.weights in source.names:
             names.append(spec.weights)
-        return Dataset.new_rows(source, spec, reading, names)
+        return Dataset.new_rows(source, spec, reading, names, self.model.design)
 
     @property
     def keys(self) -> tuple[str, ...]:

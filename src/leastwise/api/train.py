@@ -6,7 +6,6 @@ from functools import partial
 
 from leastwise.api.absorb import absorbing
 from leastwise.api.dataset import Dataset
-from leastwise.api.exact import solve_exactly
 from leastwise.api.learn import learn, lessons
 from leastwise.api.options import Options
 from leastwise.api.penalise import Penaliser
@@ -14,6 +13,7 @@ from leastwise.api.rows import over_blocks
 from leastwise.api.tallies import Tallies
 from leastwise.design.tally import Tally
 from leastwise.errors import DataError
+from leastwise.estimate.precision import first_precision, solve_exactly
 from leastwise.model.record import Model
 from leastwise.solve.descent import GradientDescent, descend
 from leastwise.solve.solution import Problem
@@ -39,7 +39,10 @@ class Trainer:
             data = replace(data, spec=learn(data))
             tallies = Tallies(replace(self.data.only(groups), spec=data.spec))
             penaliser = Penaliser(tallies, self.options)
-        slices = 0 if self.options.penalty and penaliser.works_on_rows else 1
+        first = first_precision(
+            data.source.rough_rows(), data.spec.dense_width, data.source.is_text, False
+        )
+        slices = None if self.options.penalty and penaliser.works_on_rows else first
         if vet:
             vet(tallies.of(groups, slices))
         tally = tallies.usable(groups, slices)
@@ -54,11 +57,13 @@ class Trainer:
         if data.spec.absorbed:
             return absorbing(data, tally)
         design, rows = tally.design, tally.census.rows
-        moments, solution = solve_exactly(
-            lambda slices: (tallies.of(groups, slices) if slices > 1 else tally).moments_in(design),
+        moments, solution, _ = solve_exactly(
+            tally.moments,
+            lambda precision: tallies.of(groups, precision).moments_in(design),
             partial(over_blocks, data, tally, None),
             problem_of(tally),
             rows,
+            first,
         )
         model = Model(design, tally.census, solution, moments.weight, moments)
         return descended(model, self.options.solver)

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 from leastwise.api.dataset import Dataset
-from leastwise.api.exact import MOST_SLICES, is_small
 from leastwise.api.labelled import needed_columns, open_labelled
 from leastwise.api.notes import notes_on
 from leastwise.api.options import column_for
@@ -17,10 +16,10 @@ from leastwise.design.layout import Design
 from leastwise.design.spec import Spec
 from leastwise.design.tally import Tally
 from leastwise.errors import DataError, OptionError, quote
+from leastwise.estimate.precision import first_precision, solve_exactly
 from leastwise.model.record import Model
 from leastwise.moments.engine import warm_up_if_earned
 from leastwise.read.source import Kind, settled
-from leastwise.solve.closed import solve
 from leastwise.solve.penalty import Root
 
 
@@ -34,12 +33,7 @@ def updated(model: Model, rows: Any, y: Any, weights: Any, frequency: Any) -> Mo
     def job() -> tuple[Model, float]:
         data = Dataset.new_rows(source, spec, model.reading, needed_columns(spec))
         data.refuse_subtotals()
-        # These rows cannot be asked for later, so they get many more digits than they need now.
-        if not is_small(source.count(), model.design.width):
-            fresh, error = _refitted(model, data, 3)
-            if error < 1e-11 and not len(fresh.solution.nulls):
-                return fresh, error
-        return _refitted(model, data, MOST_SLICES)
+        return _refitted(model, data)
 
     (fresh, error), extra = settled(source, job), []
     if 1e-9 < error < math.inf:
@@ -53,19 +47,29 @@ def updated(model: Model, rows: Any, y: Any, weights: Any, frequency: Any) -> Mo
     return fresh.but(notes=(*notes_on(fresh), *source.notes, *extra))
 
 
-def _refitted(model: Model, data: Dataset, slices: int) -> tuple[Model, float]:
+def _refitted(model: Model, data: Dataset) -> tuple[Model, float]:
     """Also the relative error to expect."""
-    new = Tallies(data).usable([0], slices)
-    tally = Tally(model.census, replace(model.design, spec=_with_units(data)), model.moments) + new
+    first = first_precision(data.source.rough_rows(), model.design.width, data.source.is_text, True)
+    tallies = Tallies(data)
+    new = tallies.usable([0], first)
+    old = Tally(model.census, replace(model.design, spec=_with_units(data)), model.moments)
+    tally = old + new
     design, moments = tally.design, tally.moments
     assert design and moments
     if data.source.doubts_case:
         _refuse_recased(model.design, design)
     if model.penalised:
         return penalised(tally, Root.of(moments), model.penalised.penalty), 0.0
-    attempt = solve(moments, problem_of(tally))
-    fresh = Model(design, tally.census, attempt.solution, moments.weight, moments)
-    return descended(fresh, model.descent.settings if model.descent else None), max(attempt.errors)
+    moments, solution, error = solve_exactly(
+        moments,
+        lambda precision: (old + tallies.of([0], precision)).moments_in(design),
+        None,
+        problem_of(tally),
+        tally.census.rows,
+        first,
+    )
+    fresh = Model(design, tally.census, solution, moments.weight, moments)
+    return descended(fresh, model.descent.settings if model.descent else None), error
 
 
 def _with_weights(spec: Spec, weights: Any, frequency: Any) -> tuple[Spec, dict[str, Any]]:

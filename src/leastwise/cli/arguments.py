@@ -34,6 +34,8 @@ Save = Annotated[str | None, text("FILE", "Save the model as JSON.", "--save")]
 @dataclass(frozen=True)
 class FileOptions:
     na: Annotated[list[str] | None, text("VALUE", "One more spelling of missing.", "--na")] = None
+    all_rows: Annotated[bool, flag("--all-rows", "Take every row as data.")] = False
+    encoding: Annotated[str | None, text("NAME", "The encoding of a text file.")] = None
     sheet: Annotated[str | None, text("NAME", "The sheet of a workbook.")] = None
     no_header: Annotated[bool, flag("--no-header", "The columns have no names: x1, x2, ...")] = (
         False

@@ -1,6 +1,6 @@
 """The commands that start from a file: fit, compare and describe."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ from leastwise.api.options import reading_of
 from leastwise.api.training import refuse_overwriting
 from leastwise.cli.arguments import FileOptions, ModelOptions
 from leastwise.cli.output import remark, show, show_json
-from leastwise.design.formula import Roles, bind
+from leastwise.design.formula import Roles, bind, mentioned
 from leastwise.design.syntax import backticked
 from leastwise.errors import DataError, FileError, OptionError, counted, quote
 from leastwise.read.open import open_source
@@ -68,8 +68,8 @@ def formula_of(
     return built
 
 
-def _open(file: str, reading: FileOptions) -> Source:
-    return open_source(file, reading_of(**reading.keywords()))
+def _open(file: str, reading: FileOptions, formula: str = "") -> Source:
+    return open_source(file, replace(reading_of(**reading.keywords()), columns=mentioned(formula)))
 
 
 def fit(
@@ -80,7 +80,7 @@ def fit(
     outputs: Outputs,
     extras: Extras,
 ) -> None:
-    keywords, source = model.keywords() | reading.keywords(), _open(file, reading)
+    keywords, source = model.keywords() | reading.keywords(), _open(file, reading, formula)
     outputs.check(source)
     fitted, level = lw.fit(source, formula, **keywords), extras.level
     tables = {}

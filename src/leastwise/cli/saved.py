@@ -12,8 +12,9 @@ from leastwise.cli.arguments import FileOptions
 from leastwise.cli.output import remark, show, show_json
 from leastwise.design.scales import units
 from leastwise.errors import OptionError, counted, quote, suggestion
+from leastwise.options.reading import Reading
 from leastwise.read.files import open_files, open_typed
-from leastwise.read.source import Reading, Source
+from leastwise.read.source import Source
 from leastwise.show import results, summary
 from leastwise.show.export import write_csv
 
@@ -57,6 +58,7 @@ def predict(
 ) -> None:
     fit = lw.load(path)
     reading = _reading(fit, options)
+    reading = replace(reading, every_row=True, columns=fit._model.spec.predictors)
     is_file = all("=" not in word or Path(word).exists() for word in words)
     source: Source
     if is_file:

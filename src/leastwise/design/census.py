@@ -1,19 +1,15 @@
 """`Census`: how many rows were used and lost, and the ranges and rounding of their columns."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from leastwise.arrays import EPSILON, Array, Floats, Mask, namespace, to_host
+from leastwise.arrays import Array, Floats, Mask, namespace, to_host
+from leastwise.design.rounding import rounding_of
 from leastwise.design.select import Sample
 from leastwise.design.spec import Spec
 from leastwise.moments.moments import Moments, widest
-from leastwise.read.batch import Batch
 from leastwise.read.scan import merge
-
-_TEXT_ROUNDING = 5e-15  # spreadsheets write 15 digits
-_ROUNDING = {"float32": 2.0**-24, "float16": 2.0**-11, "bfloat16": 2.0**-8}
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +58,7 @@ def census_of(
     ranges = moments.ranges.take(spec.plain_slots, axis=1) if moments else np.zeros((2, 0))
     if others := spec.numeric[ranges.shape[1] :]:
         ranges = np.hstack([ranges, *(range_of(kept(panel)) for panel in batch.panels(others))])
-    return Census(rows, n, log_weights, *losses, ranges, _rounding(batch, spec, used))
+    return Census(rows, n, log_weights, *losses, ranges, rounding_of(batch, spec, used))
 
 
 def _sum_of_logs(weights: Floats, frequency: Floats | None) -> float:
@@ -79,23 +75,3 @@ def range_of(panel: Array) -> Floats:
     xp = namespace(panel)
     ends = [to_host(xp.astype(end(panel, axis=0)[None], xp.float64)) for end in (xp.min, xp.max)]
     return np.reshape(ends, (2, -1))
-
-
-def _rounding(batch: Batch, spec: Spec, used: Mask | None) -> Floats | None:
-    panels, from_text = batch.panels(spec.numeric), batch.from_text
-    if not from_text and all(panel.dtype.itemsize == 8 for panel in panels):
-        return None
-    return np.array([u for panel in panels for u in _panel_rounding(panel, from_text, used)])
-
-
-def _panel_rounding(panel: Array, from_text: bool, used: Mask | None) -> Iterator[float]:
-    """Whole numbers are exact, as long as their type can hold their neighbours too."""
-    xp, panel = namespace(panel), panel[:, None] if panel.ndim == 1 else panel
-    own = _ROUNDING.get(str(panel.dtype).removeprefix("torch."), EPSILON)
-    coarse = (_TEXT_ROUNDING if from_text else own) if "float" in str(panel.dtype) else EPSILON
-    for j, first in enumerate(panel[0 if used is None else used.argmax()].tolist()):
-        is_whole = coarse > EPSILON and first.is_integer()
-        if is_whole:
-            column = panel[:, j] if used is None else panel[used, j]
-            is_whole = xp.all(xp.floor(column) == column) and xp.max(xp.abs(column)) * own < 1
-        yield EPSILON if is_whole else coarse

@@ -108,6 +108,18 @@ def bind(source: Source, formula: str, roles: Roles) -> Bound:
     return Bound(spec, notes, tuple(column for column in from_dot if column in spec.predictors))
 
 
+def mentioned(formula: str) -> tuple[str, ...]:
+    """The names in a formula, before any source is open. It may itself be one."""
+    if "~" not in formula:
+        return (formula,)
+    from leastwise.design.grammar import parse
+
+    try:
+        return columns_in(parse(formula))
+    except FormulaError:
+        return (formula,)
+
+
 def _sides(formula: str, source: Source) -> tuple[Node, Node]:
     if formula in source.names:
         return name(formula), Node("dot")

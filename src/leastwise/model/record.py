@@ -15,7 +15,7 @@ from leastwise.infer.covariance import Covariance
 from leastwise.infer.linear import estimates
 from leastwise.infer.quality import Score, log_likelihood, overall_test, ratio
 from leastwise.moments.moments import Moments
-from leastwise.read.source import Reading
+from leastwise.options.reading import Reading
 from leastwise.solve.absorb import Absorbed
 from leastwise.solve.descent import Descent
 from leastwise.solve.penalty import ElasticNet, Path

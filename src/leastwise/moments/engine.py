@@ -5,7 +5,9 @@ starts on BLAS, and changes over between calls, once it has spent about as long 
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -23,6 +25,19 @@ _SMALL = 4096
 
 _compiled: ModuleType | None = None
 _spent = 0.0
+
+
+_rows: ContextVar[int] = ContextVar("rows", default=0)
+
+
+@contextmanager
+def problem_of_size(rows: int) -> Iterator[None]:
+    """Meanwhile, each block is a part of a problem of about so many rows."""
+    token = _rows.set(rows)
+    try:
+        yield
+    finally:
+        _rows.reset(token)
 
 
 def warm_up() -> None:

@@ -11,6 +11,7 @@ from leastwise.arrays import EPSILON, Floats, Integers, Mask, to_host
 from leastwise.moments import portable
 from leastwise.moments.block import Block
 from leastwise.moments.precise import accumulate, precise_products, slice_bits
+from leastwise.moments.precision import PLAIN, Precision
 from leastwise.moments.products import cross_products, no_ranges
 from leastwise.moments.wide import PARTS, Numbers, like, narrowed, wide_precision, widened
 
@@ -39,15 +40,16 @@ class Moments:
         cls,
         block: Block,
         weights: Floats | None = None,
-        slices: int = 1,
+        precision: Precision = PLAIN,
         centre: Floats | None = None,
         gaps: Mask | None = None,
     ) -> "Moments":
-        """Reduce a block. Each slice beyond the first adds about six digits.
+        """Reduce a block.
 
         Rows with a NaN either spoil the sums, or are left out and marked in `gaps`.
         """
-        dense = block.dense_width
+        dense, slices = block.dense_width, precision.slices
+        centre = precision.centre if centre is None else centre
         shift = np.zeros(block.width)
         shift[1:dense] = (_typical_row(block) if centre is None else centre)[1:dense]
         ranges = no_ranges(block)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import pairwise
 from operator import getitem
@@ -11,9 +12,10 @@ import numpy as np
 
 from leastwise.arrays import namespace, on_host
 from leastwise.errors import DataError, OptionError, quote
+from leastwise.options.reading import Reading
 from leastwise.read.batch import Matrix, Slots
 from leastwise.read.columns import as_array, is_instance
-from leastwise.read.source import Reading, Source
+from leastwise.read.source import Source
 from leastwise.read.table import Table
 
 Getters = dict[str, Callable[[], Any]]
@@ -33,9 +35,9 @@ def open_source(
 
         _refuse_columns(beside, "a file")
         return open_files(data, reading)
-    if reading != Reading(reading.na):
+    if _for_frames(reading) != reading:
         raise OptionError(
-            "sheet=, header=, decimal=, day_first= and fold_case= are for reading files. "
+            "sheet=, header=, encoding=, decimal=, day_first= and fold_case= are for files. "
             "A frame or an array is taken as it is."
         )
     if is_instance(data, "polars", "LazyFrame"):
@@ -57,9 +59,9 @@ def open_like(
     if type(data) is np.ndarray:
         return open_table(data, reading.na, beside, names)
     if not _is_files(data):
-        return open_source(data, Reading(reading.na), beside, names)
+        return open_source(data, _for_frames(reading), beside, names)
     # The sheet was one file's, and the spelling of numbers and dates is saved with each column.
-    own = Reading(reading.na, header=reading.header, fold_case=reading.fold_case)
+    own = replace(reading, sheet=None, decimal=None, day_first=None)
     return open_source(data, own, beside, names)
 
 
@@ -89,6 +91,18 @@ def open_table(
         _check_alignment({**(data if isinstance(data, Mapping) else {"X": data}), **(beside or {})})
     on_device = matrix is not None and not on_host(matrix.values)
     return Table((*own, *(beside or ())), [], getters, matrix, size, na, on_device=on_device)
+
+
+def _for_frames(reading: Reading) -> Reading:
+    return replace(
+        reading,
+        sheet=None,
+        header=True,
+        encoding=None,
+        decimal=None,
+        day_first=None,
+        fold_case=None,
+    )
 
 
 def _is_files(data: object) -> bool:

@@ -46,6 +46,9 @@ class Sorted(Source):
     def count(self) -> int:
         return self._source.count()
 
+    def rough_rows(self) -> int:
+        return self._source.rough_rows()
+
     def release(self) -> None:
         self._source.release()
 

@@ -25,19 +25,8 @@ class Kind(NamedTuple):
     """The order of day and month, if the dates were text that puts the year last."""
     unit: str | None = None
     """The sign of currency or percent, if the numbers were text that had one."""
-
-
-@dataclass(frozen=True)
-class Reading:
-    """The user's word on how to read a source. All but `na` are for files only."""
-
-    na: tuple[str, ...] = ()
-    """More spellings of "missing". The word `none` declares that there are no missing codes."""
-    sheet: str | None = None
-    header: bool = True
-    decimal: Literal[".", ","] | None = None
-    day_first: bool | None = None
-    fold_case: bool | None = None
+    levels: frozenset[str] = frozenset()
+    """The words that a model knows as this column's levels. It is set only in `expected`."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +73,8 @@ class Source(ABC):
     """What the user should know of how the rows were read."""
 
     needs_dask = False
+    is_text = False
+    """Whether its numbers must be parsed, which takes far longer than summing them."""
 
     @property
     def at_once(self) -> int:
@@ -125,6 +116,13 @@ class Source(ABC):
     @abstractmethod
     def count(self) -> int:
         """The number of rows. This may take a quick pass."""
+
+    def rough_rows(self) -> int:
+        """About how many rows there are, without a pass. The kernels are chosen by it."""
+        return 1 << 20
+
+    def expect_more_passes(self) -> None:  # noqa: B027
+        """A hint that the next pass will not be the last."""
 
     def match(self, name: str) -> str:
         """The column that a user means by `name`."""

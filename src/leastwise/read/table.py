@@ -45,6 +45,9 @@ class Table(Source):
     def count(self) -> int:
         return self.size
 
+    def rough_rows(self) -> int:
+        return self.size
+
     def parts(self, request: Request) -> Iterator[Part]:
         if request.remote:
             raise OptionError(

@@ -4,9 +4,10 @@ import pytest
 from reading import LATE, MARCH_1, listed, read
 
 from leastwise.errors import DataError, LeastwiseError
+from leastwise.options.reading import Reading
 from leastwise.read.files import open_files, open_typed
 from leastwise.read.scan import scan
-from leastwise.read.source import Kind, Reading, Request
+from leastwise.read.source import Kind, Request
 
 
 def test_labels_may_be_anything(column):

@@ -4,8 +4,8 @@ import pytest
 from reading import CLEAN, read
 
 from leastwise.errors import DataError
+from leastwise.options.reading import Reading
 from leastwise.read.files import open_files
-from leastwise.read.source import Reading
 
 
 def test_what_is_left_out_is_noted_and_lines_keep_their_numbers(save):

@@ -9,8 +9,9 @@ import pytest
 from reading import CLEAN, SHOPS, parquet_bytes, read
 
 from leastwise.errors import DataError, OptionError
+from leastwise.options.reading import Reading
 from leastwise.read.files import open_files
-from leastwise.read.source import Reading, Request
+from leastwise.read.source import Request
 
 
 def test_standard_input_is_spooled_and_removed(monkeypatch, tmp_path):

@@ -8,9 +8,10 @@ import pytest
 from reading import LATE, listed, parquet_bytes, read
 
 from leastwise.errors import DataError, FormulaError
+from leastwise.options.reading import Reading
 from leastwise.read.files import open_files
 from leastwise.read.scan import scan
-from leastwise.read.source import Kind, Reading, Request
+from leastwise.read.source import Kind, Request
 
 
 def test_names_match_in_another_case_or_form(save):

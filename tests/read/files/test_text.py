@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 from reading import CLEAN, LATE, SHOPS, parquet_bytes, read
 
 from leastwise.errors import DataError
+from leastwise.options.reading import Reading
 from leastwise.read.files import open_files, text
 from leastwise.read.scan import scan
-from leastwise.read.source import Reading, Request
+from leastwise.read.source import Request
 
 SAME_TABLE = {
     "commas": CLEAN,

@@ -7,12 +7,13 @@ import numpy as np
 import polars as pl
 
 from leastwise.arrays import Integers
+from leastwise.options.reading import Reading
 from leastwise.read.batch import Column
 from leastwise.read.columns import without
 from leastwise.read.files.cells import GAPS, booleans, dates, numbers, trimmed
 from leastwise.read.labels import Labels
 from leastwise.read.series import column_of
-from leastwise.read.source import Kind, Reading
+from leastwise.read.source import Kind
 
 _NONE = np.zeros(0, np.int64)
 

@@ -10,11 +10,12 @@ import numpy as np
 import polars as pl
 
 from leastwise.errors import DataError, option, quote
+from leastwise.options.reading import Reading
 from leastwise.read.batch import Origin
 from leastwise.read.files.cells import CURRENCY, GAPS, dates, numbers, padded, trimmed
 from leastwise.read.files.table import Given
 from leastwise.read.labels import Labels
-from leastwise.read.source import Kind, Reading
+from leastwise.read.source import Kind
 
 # The forms that a cell can take. Some prove a convention, and some could follow either.
 _NUMBERS = ("whole", "long", ".", ",", "lone dot", "lone comma")

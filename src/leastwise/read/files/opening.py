@@ -9,6 +9,7 @@ from typing import TypeAlias
 import polars as pl
 
 from leastwise.errors import DataError, OptionError, quote
+from leastwise.options.reading import Reading
 from leastwise.read.files.guessed import Guessed
 from leastwise.read.files.locate import locate
 from leastwise.read.files.parquet import Parquet, ParquetTable
@@ -17,7 +18,6 @@ from leastwise.read.files.source import Files
 from leastwise.read.files.table import File, FileTable, Given, RawRows
 from leastwise.read.files.text import TextTable
 from leastwise.read.series import refuse_if_forked
-from leastwise.read.source import Reading
 
 Name: TypeAlias = str | os.PathLike[str]
 

@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from leastwise.errors import DataError, printable, quote
+from leastwise.options.reading import Reading
 from leastwise.read.batch import Batch, Column, Origin
 from leastwise.read.columns import without
 from leastwise.read.files.convert import convert, spellings
@@ -19,7 +20,7 @@ from leastwise.read.files.meaning import Question, gather
 from leastwise.read.files.source import Decode, Files, Selection
 from leastwise.read.files.table import Chunk, File, FileTable, Lines, RawRows
 from leastwise.read.series import column_of, kind_of_type, refuse_if_forked
-from leastwise.read.source import Kind, Reading, Request
+from leastwise.read.source import Kind, Request
 
 CELLS_A_SLICE = 1 << 21
 # Each query holds whole row groups in memory, and already uses every core.

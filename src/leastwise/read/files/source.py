@@ -10,10 +10,11 @@ from typing import TypeAlias
 import polars as pl
 
 from leastwise.errors import DataError, FormulaError, OptionError, listing, quote
+from leastwise.options.reading import Reading
 from leastwise.read.batch import Batch
 from leastwise.read.files.table import Chunk, FileTable, RawRows, frame_of, matches
 from leastwise.read.series import refuse_if_forked
-from leastwise.read.source import Part, Reading, Request, Source
+from leastwise.read.source import Part, Request, Source
 from leastwise.read.threads import ordered_map
 
 Decode: TypeAlias = Callable[[RawRows], Batch]

@@ -7,6 +7,7 @@ import numpy as np
 from leastwise.arrays import Floats
 from leastwise.moments.block import Block
 from leastwise.moments.moments import Moments
+from leastwise.moments.precision import HIGH, HIGHEST, PLAIN, Precision
 from leastwise.moments.products import overlaps
 from leastwise.solve.closed import Attempt, refined, rounding_limits, solve
 from leastwise.solve.solution import Problem, Solution
@@ -26,18 +27,38 @@ def is_small(rows: int, width: int) -> bool:
     return rows * width <= 20_000
 
 
+def first_precision(rows: int, width: int, is_text: bool, is_last: bool) -> Precision:
+    """For a first pass over about so many rows. `is_last` if they cannot be asked for later."""
+    if not is_last:
+        return PLAIN
+    return HIGHEST if is_small(rows, width) else HIGH
+
+
 def solve_exactly(
-    reduce: Callable[[int], Moments], blocks: Blocks, problem: Problem, rows: int
-) -> tuple[Moments, Solution]:
-    """`reduce` gives the training rows' moments, with so many slices."""
-    slices, moments = 1, reduce(1)
+    moments: Moments,
+    reduce: Callable[[Precision], Moments],
+    blocks: Blocks | None,
+    problem: Problem,
+    rows: int,
+    first: Precision,
+) -> tuple[Moments, Solution, float]:
+    """The moments that sufficed, their solution, and the relative error to expect in it.
+
+    `moments` were summed at the `first` precision, and `reduce` sums the rows again at another.
+    There are no `blocks` if some of the rows are gone, as in an update.
+    """
+    slices = first.slices
     small = is_small(rows, len(moments.centre))
     tolerances = _SMALL_TOLERANCES if small else _TOLERANCES
     while True:
         attempt = solve(moments, problem)
         solution = attempt.solution
-        if slices == MOST_SLICES:
-            return moments, solution
+        error = max(attempt.errors)
+        if slices == MOST_SLICES or (blocks is None and error < 1e-11 and not len(solution.nulls)):
+            return moments, solution, error
+        if blocks is None:
+            slices, moments = MOST_SLICES, reduce(HIGHEST)
+            continue
         in_coef, in_variance = attempt.errors[0] / tolerances[0], attempt.errors[1] / tolerances[1]
         if in_coef == np.inf and slices == 3 and in_variance <= 1:
             in_coef = 0 if _fits_exactly(solution, problem, blocks) else in_coef
@@ -48,10 +69,12 @@ def solve_exactly(
             slices = MOST_SLICES
         elif in_coef > 1:
             sums = _measured(solution.residual[None], solution.centre, blocks)
-            return moments, refined(solution, sums[0, :-1])
+            return moments, refined(solution, sums[0, :-1]), error
         else:
-            return moments, solution
-        moments = reduce(slices)
+            return moments, solution, error
+        # Zero wherever that costs no digit, since taking zero away leaves no rounding to carry.
+        centre = np.where(np.abs(moments.centre) > 4 * moments.spreads, moments.centre, 0.0)
+        moments = reduce(Precision(slices, centre))
 
 
 def _measured(vectors: Floats, centre: Floats, blocks: Blocks) -> Floats:

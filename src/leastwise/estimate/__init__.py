@@ -1,0 +1,1 @@
+"""From training rows to a whole model: the estimators, their errors, validation and update."""
