@@ -51,7 +51,7 @@ def test_a_changed_file_is_refused(save, content):
 
 
 def new_rows(path, cells=False):
-    source = open_files(path, Reading())
+    source = open_files(path, Reading(every_row=True))
     kinds = source.kinds(["x"], expected={"x": Kind("number")})
     return scan(source, Request(kinds, cells=cells), lambda batch: listed(batch["x"]))
 

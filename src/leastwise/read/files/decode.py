@@ -72,7 +72,7 @@ class Decoder:
             rows.frame.height,
             rows.origin,
             from_text=True,
-            audit=(list(rows.notes), audits),
+            audit=audits,
             cells=rows.frame if self.keeps_cells else None,
             faults=faults,
         )

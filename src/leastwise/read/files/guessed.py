@@ -1,9 +1,9 @@
 """Files of text, whose columns are guessed from a sample and checked as the rows go by."""
 
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import polars as pl
 
@@ -18,25 +18,16 @@ from leastwise.read.files.meaning import (
     gather,
     namesakes,
 )
-from leastwise.read.files.source import Decode, Files, Selection, Sizes
-from leastwise.read.files.subtotals import find_subtotals
+from leastwise.read.files.source import Decode, Files
 from leastwise.read.files.table import RawRows
-from leastwise.read.files.text import Miscut
-from leastwise.read.scan import fold
-from leastwise.read.series import refuse_if_forked
-from leastwise.read.source import Kind, Reconsider, Request, Subtotals
-from leastwise.read.threads import ordered_map
-
-T = TypeVar("T")
+from leastwise.read.source import Kind, Reconsider, Request
 
 _SAMPLE_CELLS = 20_000
 
 
 @dataclass(eq=False)
 class Guessed(Files):
-    subtotals: Sequence[Subtotals] = ()
     _sample: pl.DataFrame | None = None
-    _sizes: Sizes | None = None
     _evidence: dict[str, Evidence] = field(default_factory=dict)
     _surveyed: set[str] = field(default_factory=set)
     _audited: set[tuple[Question, Kind]] = field(default_factory=set)
@@ -45,20 +36,19 @@ class Guessed(Files):
     _has_namesakes: dict[str, bool] = field(default_factory=dict)
     """For the labels whose spellings have been compared: whether two are the same number."""
 
-    def kinds(
+    def _kinds(
         self,
         names: Sequence[str],
         labels: Set[str] = frozenset(),
         expected: Mapping[str, Kind] | None = None,
     ) -> dict[str, Kind]:
-        refuse_if_forked()
         for name in names:
             self._check_name(name)
             known = (expected or {}).get(name)
             known = known if known and known.type != "empty" else None
             self._questions[name] = Question(name, self.reading, name in labels, known)
         if self._sample is None:
-            self._recutting(self._take_sample)
+            self._take_sample()
         marks, kinds = self._marks(), {}
         for name in names:
             with suppress(DataError):
@@ -77,16 +67,13 @@ class Guessed(Files):
         return kinds | dict.fromkeys(apart, Kind("text"))
 
     def recover(self, request: Request, signal: Reconsider) -> None:
-        if isinstance(signal, Miscut):
-            self._cut_in_turn()
-        elif isinstance(signal, Contradicted):
+        super().recover(request, signal)
+        if isinstance(signal, Contradicted):
             self._survey(signal.args)
         elif isinstance(signal, Padded):
             self._compare_spellings(signal.args[0], request.kinds[signal.args[0]])
 
-    def conclude(self, request: Request, audit: Any) -> None:
-        notes, audits = audit or ([], {})
-        self.note(notes)
+    def _judge(self, request: Request, audits: Any) -> None:
         for name, findings in audits.items():
             for finding in filter(None, findings):
                 self.note(finding.judge(name))
@@ -129,22 +116,11 @@ class Guessed(Files):
         asked = (self._question(name) for name, kind in kinds.items() if kind.type == "number")
         return {question.name for question in asked if question.is_label and not question.expected}
 
-    def _keeps_blanks(self, request: Request) -> bool:
-        """Predictions must line up with their rows, but a spacer must not move a held-out split."""
-        is_new = any(self._question(name).expected for name in request.kinds)
-        return (is_new or request.cells) and not request.positions
-
     def _is_plain(self, name: str) -> bool:
         if self._sample is None:
             return False
         cells = self._sample[name]
         return cells.cast(pl.Float64, strict=False).null_count() == cells.null_count()
-
-    def _measured(self, columns: int = 0) -> Sizes:
-        for table in self.tables:
-            table.file.check()
-        self._sizes = self._sizes or self._recutting(super()._measured)
-        return self._sizes
 
     def _check_name(self, name: str) -> None:
         for table in self.tables:
@@ -161,24 +137,11 @@ class Guessed(Files):
     def _take_sample(self) -> None:
         """The first rows of every column, since each may show the file's decimal mark."""
         height = max(20, min(1000, _SAMPLE_CELLS // len(self.names)))
-        for table in self.tables:
-            wanted = Selection(table, self.names, required=())
-            for chunk in table.chunks():
-                rows = wanted.read(chunk)
-                if not rows.frame.height:
-                    continue
-                self.note(rows.notes)
-                self._sample = rows.frame.head(height)
-                found = gather(self._sample, rows.origin, spellings(self.reading))
-                self._evidence = found | self._evidence
-                words = [name for name, seen in found.items() if seen.words > seen.figures]
-                figures = [name for name, seen in found.items() if seen.figures > seen.words]
-                decimal = self.reading.decimal or max(self._marks(), default=".")
-                self.subtotals = find_subtotals(rows, words, figures, decimal)
-                if len(self.tables) == 1 and table.is_one_chunk and rows.frame.height <= height:
-                    self._surveyed.update(self.names)
-                return
-        raise DataError(f"{self.tables[0].file} has a header but no rows.")
+        rows, is_everything = self._first_rows()
+        self._sample = rows.frame.head(height)
+        self._evidence = gather(self._sample, rows.origin, spellings(self.reading)) | self._evidence
+        if is_everything and rows.frame.height <= height:
+            self._surveyed.update(self.names)
 
     def _survey(self, names: Sequence[str]) -> None:
         """Gather the evidence of whole columns."""
@@ -202,24 +165,3 @@ class Guessed(Files):
         if same:
             apart = listing(map(quote, same), 4)
             self.note([f"Column {quote(name)} is read as text, to keep {apart} apart."])
-
-    def _pass(self, names: Sequence[str], work: Callable[[RawRows], Any]) -> Any:
-        def run() -> Any:
-            selections = (Selection(table, names, names) for table in self.tables)
-            items = ((wanted, chunk) for wanted in selections for chunk in wanted.table.chunks())
-            return fold(ordered_map(lambda item: work(item[0].read(item[1])), items))
-
-        return self._recutting(run)
-
-    def _recutting(self, job: Callable[[], T]) -> T:
-        while True:
-            try:
-                return job()
-            except Miscut:
-                self._cut_in_turn()
-
-    def _cut_in_turn(self) -> None:
-        # Files that come together are usually written alike, and each signal costs a restart.
-        for table in self.tables:
-            table.cut_in_turn()
-        self._sizes = None

@@ -19,7 +19,7 @@ from leastwise.read.files.convert import convert, spellings
 from leastwise.read.files.meaning import Question, gather
 from leastwise.read.files.source import Decode, Files, Selection
 from leastwise.read.files.table import Chunk, File, FileTable, Lines, RawRows
-from leastwise.read.series import column_of, kind_of_type, refuse_if_forked
+from leastwise.read.series import column_of, kind_of_type
 from leastwise.read.source import Kind, Request
 
 CELLS_A_SLICE = 1 << 21
@@ -120,13 +120,12 @@ class Decoder:
 class Parquet(Files):
     tables: Sequence[ParquetTable] = ()
 
-    def kinds(
+    def _kinds(
         self,
         names: Sequence[str],
         labels: Set[str] = frozenset(),
         expected: Mapping[str, Kind] | None = None,
     ) -> dict[str, Kind]:
-        refuse_if_forked()
         return {
             name: self._stored_kind(name) or self._partition_kind(name, (expected or {}).get(name))
             for name in names

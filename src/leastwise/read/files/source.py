@@ -1,23 +1,27 @@
 """Files as one source of rows, whatever their format."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias, TypeVar, cast
 
 import polars as pl
 
 from leastwise.errors import DataError, FormulaError, OptionError, listing, quote
 from leastwise.options.reading import Reading
 from leastwise.read.batch import Batch
+from leastwise.read.files.subtotals import find_subtotals
 from leastwise.read.files.table import Chunk, FileTable, RawRows, frame_of, matches
+from leastwise.read.files.text import Miscut
+from leastwise.read.scan import fold
 from leastwise.read.series import refuse_if_forked
-from leastwise.read.source import Part, Request, Source
+from leastwise.read.source import Kind, Part, Reconsider, Request, Source, Subtotals
 from leastwise.read.threads import ordered_map
 
 Decode: TypeAlias = Callable[[RawRows], Batch]
+T = TypeVar("T")
 Sizes: TypeAlias = list[list[tuple[int, int]]]
 """The rows and the lines in each chunk of each table."""
 
@@ -68,6 +72,8 @@ class Files(Source):
     """The input files, which no output may replace."""
     is_local: bool = False
     """Whether some rows exist only on this machine."""
+    subtotals: Sequence[Subtotals] = ()
+    _sizes: Sizes | None = None
 
     def __post_init__(self) -> None:
         groups = [names for table in self.tables for names in (table.names, table.file.partitions)]
@@ -91,6 +97,24 @@ class Files(Source):
             raise FormulaError(f"{quote(name)} fits the columns {choices}. Type one exactly.")
         return super().match(found[0] if found else name)
 
+    def kinds(
+        self,
+        names: Sequence[str],
+        labels: Set[str] = frozenset(),
+        expected: Mapping[str, Kind] | None = None,
+    ) -> dict[str, Kind]:
+        refuse_if_forked()
+        return self._kinds(names, labels, expected)
+
+    def conclude(self, request: Request, audit: Any) -> None:
+        notes, findings = audit or ([], None)
+        self.note(notes)
+        self._judge(request, findings or {})
+
+    def recover(self, request: Request, signal: Reconsider) -> None:
+        if isinstance(signal, Miscut):
+            self._cut_in_turn()
+
     def count(self) -> int:
         return sum(rows for sizes in self._measured() for rows, _ in sizes)
 
@@ -108,7 +132,7 @@ class Files(Source):
         total, start = sum(table.file.size for table in self.tables) or 1, 0
         for i, table in enumerate(self.tables):
             table.file.check()
-            table = table.with_blanks() if self._keeps_blanks(request) else table
+            table = table.with_blanks() if self.reading.every_row else table
             wanted = Selection(table, names, frozenset(request.kinds), plain)
             share, known = table.file.size / total, sizes[i] if sizes else []
             if request.remote and table.serial:
@@ -127,23 +151,80 @@ class Files(Source):
     def _decoder(self, request: Request) -> tuple[Decode, frozenset[str]]:
         """What makes a batch of rows, and the columns that it would take as plain numbers."""
 
-    def _keeps_blanks(self, request: Request) -> bool:
-        return False
+    @abstractmethod
+    def _kinds(
+        self, names: Sequence[str], labels: Set[str], expected: Mapping[str, Kind] | None
+    ) -> dict[str, Kind]:
+        """As `Source.kinds`."""
+
+    def _judge(self, request: Request, audits: Any) -> None:
+        """As `Source.conclude`, with the merged audits of the decoder's batches."""
+
+    def _first_rows(self) -> tuple[RawRows, bool]:
+        """Every column of the first chunk that has rows, and whether those are all the rows."""
+
+        def first() -> tuple[RawRows, bool]:
+            for table in self.tables:
+                for chunk in table.chunks():
+                    rows = Selection(table, self.names, required=()).read(chunk)
+                    if rows.frame.height:
+                        return rows, len(self.tables) == 1 and table.is_one_chunk
+            raise DataError(f"{self.tables[0].file} has a header but no rows.")
+
+        rows, is_everything = self._recutting(first)
+        self.note(rows.notes)
+        counts = {c.name: c.alias("")[:99].str.contains("^[-0-9.,]+$").mean() for c in rows.frame}
+        figures = [name for name, share in counts.items() if cast(float, share or 0) > 0.5]
+        words = [name for name in counts if name not in figures]
+        decimal = (
+            "," if any(rows.frame[n].alias("").str.contains(",").any() for n in figures) else "."
+        )
+        self.subtotals = find_subtotals(rows, words, figures, decimal)
+        return rows, is_everything
+
+    def _pass(self, names: Sequence[str], work: Callable[[RawRows], Any]) -> Any:
+        """The merged results of `work` on these columns, as they are stored."""
+
+        def run() -> Any:
+            selections = (Selection(table, names, names) for table in self.tables)
+            items = ((wanted, chunk) for wanted in selections for chunk in wanted.table.chunks())
+            return fold(ordered_map(lambda item: work(item[0].read(item[1])), items))
+
+        return self._recutting(run)
+
+    def _recutting(self, job: Callable[[], T]) -> T:
+        while True:
+            try:
+                return job()
+            except Miscut:
+                self._cut_in_turn()
+
+    def _cut_in_turn(self) -> None:
+        # Files that come together are usually written alike, and each signal costs a restart.
+        for table in self.tables:
+            table.cut_in_turn()
+        self._sizes = None
 
     def _measured(self, columns: int = 0) -> Sizes:
         refuse_if_forked()
-        sizes: Sizes = [[] for _ in self.tables]
-        tables = enumerate(self.tables)
-        chunks = ((i, chunk) for i, table in tables for chunk in table.chunks(columns))
-        for i, size in ordered_map(lambda item: (item[0], item[1].measure()), chunks):
-            sizes[i].append(size)
-        return sizes
+
+        def measure() -> Sizes:
+            sizes: Sizes = [[] for _ in self.tables]
+            tables = enumerate(self.tables)
+            chunks = ((i, chunk) for i, table in tables for chunk in table.chunks(columns))
+            for i, size in ordered_map(lambda item: (item[0], item[1].measure()), chunks):
+                sizes[i].append(size)
+            return sizes
+
+        return self._recutting(measure)
 
 
 def _load(wanted: Selection, decode: Decode, chunk: Chunk, start: int) -> Iterable[Batch]:
     rows = wanted.read(chunk)
     if rows.frame.height:
-        yield decode(rows._replace(origin=replace(rows.origin, start=start)))
+        batch = decode(rows._replace(origin=replace(rows.origin, start=start)))
+        batch.audit = list(rows.notes), batch.audit
+        yield batch
 
 
 def _load_table(wanted: Selection, decode: Decode, start: int) -> Iterable[Batch]:
