@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from support import assert_same_fit, digits
 
 import leastwise as lw
-from leastwise.design.grammar import parse
-from leastwise.design.syntax import text
+from leastwise.formula.grammar import parse
+from leastwise.formula.syntax import text
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,8 @@ from leastwise.api.timing import in_time_order
 from leastwise.api.train import Trainer
 from leastwise.api.validate import cross_validated, with_test
 from leastwise.design.formula import bind, bind_all
-from leastwise.design.syntax import text
 from leastwise.design.tally import Tally
+from leastwise.formula.syntax import text
 from leastwise.model.record import Model
 from leastwise.moments.engine import warm_up_if_earned
 from leastwise.read.source import Source, settled

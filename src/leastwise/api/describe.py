@@ -11,8 +11,8 @@ from leastwise.api.frames import frame
 from leastwise.api.options import reading_of
 from leastwise.arrays import Floats, as_float, to_host
 from leastwise.design.evaluate import Evaluator
-from leastwise.design.syntax import name as column_named
 from leastwise.errors import DataError, counted, quote, warn
+from leastwise.formula.syntax import name as column_named
 from leastwise.infer.quality import ratio
 from leastwise.moments.block import Block
 from leastwise.moments.moments import Moments

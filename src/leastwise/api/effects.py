@@ -22,8 +22,8 @@ from leastwise.design.encode import Encoder, cell_codes
 from leastwise.design.layout import Design, shown_level
 from leastwise.design.scales import log_of_base
 from leastwise.design.select import Sample
-from leastwise.design.syntax import columns_in
 from leastwise.errors import DataError, FormulaError, OptionError, quote, suggestion
+from leastwise.formula.syntax import columns_in
 from leastwise.infer.linear import combinations, undetermined
 from leastwise.model.record import Model
 from leastwise.read.batch import Batch, Column, as_labels, is_missing, take_rows

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from leastwise.arrays import Floats
-from leastwise.design.syntax import Node, backticked, text
 from leastwise.errors import FormulaError, quote, suggestion
+from leastwise.formula.syntax import Node, backticked, text
 from leastwise.infer.linear import centred, combinations, f_test, wald
 from leastwise.model.record import Model
 
@@ -37,7 +37,7 @@ def hypothesis(model: Model, restrictions: str | Sequence[str], level: float) ->
 
 def _restrictions(written: str, names: Sequence[str]) -> tuple[list[str], Floats]:
     """Each restriction, and its left side less its right: a weight a term, then a constant."""
-    from leastwise.design.grammar import parse
+    from leastwise.formula.grammar import parse
 
     # Terms such as log(TV) or zone[west] are not expressions, so put a token in place of each.
     spellings = {name: i for i, name in enumerate(names) if not re.fullmatch(r"[\d.]*", name)}

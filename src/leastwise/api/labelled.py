@@ -9,7 +9,7 @@ from leastwise.api.options import column_for, column_roles
 from leastwise.api.timing import in_time_order
 from leastwise.api.validate import with_test
 from leastwise.design.spec import Spec
-from leastwise.design.syntax import columns_in
+from leastwise.formula.syntax import columns_in
 from leastwise.model.record import Model
 from leastwise.read.open import open_like
 from leastwise.read.source import Source, settled

@@ -10,8 +10,8 @@ from leastwise.api.dataset import Dataset
 from leastwise.design.encode import Encoder, twofold
 from leastwise.design.select import incomplete, matching, weights_in
 from leastwise.design.spec import Spec, Variable
-from leastwise.design.syntax import Node, columns_in, text, walk
 from leastwise.errors import DataError, FormulaError, quote
+from leastwise.formula.syntax import Node, columns_in, text, walk
 from leastwise.moments.block import Block
 from leastwise.moments.moments import Moments
 from leastwise.moments.precision import HIGH, HIGHEST

@@ -9,8 +9,8 @@ from leastwise.api.tallies import blame
 from leastwise.design.census import Census
 from leastwise.design.dot import row_counters
 from leastwise.design.scales import is_transformed, log_of_base, units
-from leastwise.design.syntax import backticked, text
 from leastwise.errors import DataError, counted, listing, printable, quote
+from leastwise.formula.syntax import backticked, text
 from leastwise.infer.quality import Score, overall_test
 from leastwise.model.record import Model
 from leastwise.read.labels import Levels

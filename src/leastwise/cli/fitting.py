@@ -11,8 +11,8 @@ from leastwise.api.training import refuse_overwriting
 from leastwise.cli.arguments import FileOptions, ModelOptions
 from leastwise.cli.output import remark, show, show_json
 from leastwise.design.formula import Roles, bind, mentioned
-from leastwise.design.syntax import backticked
 from leastwise.errors import DataError, FileError, OptionError, counted, quote
+from leastwise.formula.syntax import backticked
 from leastwise.read.open import open_source
 from leastwise.read.source import Source, settled
 from leastwise.show import results, summary

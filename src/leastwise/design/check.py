@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from leastwise.design.dual import SLOPES
-from leastwise.design.syntax import COMPARISONS, Node, text
 from leastwise.errors import FormulaError, quote, suggestion
+from leastwise.formula.syntax import COMPARISONS, Node, text
 from leastwise.read.labels import level_name
 from leastwise.read.source import Kind
 

@@ -11,8 +11,8 @@ from leastwise.arrays import Array, Integers, Mask, namespace, to_host
 from leastwise.design.evaluate import Evaluator, bare
 from leastwise.design.layout import MISSING_NUMBER, MISSING_WORD, Design
 from leastwise.design.spec import Monomial, Spec, Variable
-from leastwise.design.syntax import COMPARISONS, columns_in, text, walk
 from leastwise.errors import DataError, listing, quote
+from leastwise.formula.syntax import COMPARISONS, columns_in, text, walk
 from leastwise.moments.block import Block, Strip
 from leastwise.moments.twofold import Twofold
 from leastwise.read.batch import Batch, as_labels

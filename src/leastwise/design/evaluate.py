@@ -10,7 +10,7 @@ import numpy as np
 
 from leastwise.arrays import Array, Floats, as_float, beside, namespace, to_host
 from leastwise.design.dual import Dual
-from leastwise.design.syntax import COMPARISONS, Node, text
+from leastwise.formula.syntax import COMPARISONS, Node, text
 from leastwise.moments.twofold import Twofold
 from leastwise.read.batch import Batch
 from leastwise.read.labels import Labels

@@ -9,10 +9,10 @@ from itertools import chain
 from leastwise.design.check import Checker
 from leastwise.design.dot import dot_columns
 from leastwise.design.spec import Spec, Term
-from leastwise.design.syntax import Node, columns_in, name, text, walk
-from leastwise.design.terms import MOST_TERMS, Expansion, bits, full_factors
 from leastwise.design.variables import TRUTHS, absorbed_of, predictor_of, target_of
 from leastwise.errors import DataError, FormulaError, OptionError, quote
+from leastwise.formula.syntax import Node, columns_in, name, text, walk
+from leastwise.formula.terms import MOST_TERMS, Expansion, bits, full_factors
 from leastwise.read.source import Kind, Source
 
 
@@ -112,7 +112,7 @@ def mentioned(formula: str) -> tuple[str, ...]:
     """The names in a formula, before any source is open. It may itself be one."""
     if "~" not in formula:
         return (formula,)
-    from leastwise.design.grammar import parse
+    from leastwise.formula.grammar import parse
 
     try:
         return columns_in(parse(formula))
@@ -125,7 +125,7 @@ def _sides(formula: str, source: Source) -> tuple[Node, Node]:
         return name(formula), Node("dot")
     if not any(sign in formula for sign in "~(`"):
         return name(source.match(formula.strip())), Node("dot")
-    from leastwise.design.grammar import parse  # a bare name does not wait for the parser
+    from leastwise.formula.grammar import parse  # a bare name does not wait for the parser
 
     try:
         tree = _resolved(parse(formula), source)
@@ -149,7 +149,7 @@ def _refuse_number_for_name(term: Node, source: Source) -> None:
 def _condition(roles: Roles, source: Source) -> Node | None:
     if roles.where is None:
         return None
-    from leastwise.design.grammar import parse
+    from leastwise.formula.grammar import parse
 
     return _resolved(parse(roles.where, "condition"), source)
 

@@ -7,7 +7,7 @@ import numpy as np
 from leastwise.arrays import EPSILON, Array, Floats, Mask, namespace
 from leastwise.design.layout import Design
 from leastwise.design.spec import Spec
-from leastwise.design.syntax import Node, columns_in
+from leastwise.formula.syntax import Node, columns_in
 from leastwise.moments.moments import Moments
 from leastwise.read.batch import Batch
 

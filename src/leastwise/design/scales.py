@@ -6,7 +6,7 @@ import numpy as np
 
 from leastwise.arrays import Array, namespace
 from leastwise.design.spec import Variable
-from leastwise.design.syntax import Node, text
+from leastwise.formula.syntax import Node, text
 
 _LOG_OF_BASE = {"log": 1.0, "log1p": 1.0, "log2": math.log(2), "log10": math.log(10)}
 

@@ -8,8 +8,8 @@ import numpy as np
 from leastwise.arrays import Array, Floats, Mask, namespace, take, to_host
 from leastwise.design.evaluate import Evaluator
 from leastwise.design.spec import Spec
-from leastwise.design.syntax import name
 from leastwise.errors import DataError, quote
+from leastwise.formula.syntax import name
 from leastwise.read.batch import Batch, is_missing
 
 

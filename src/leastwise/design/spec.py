@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from leastwise.arrays import Integers
-from leastwise.design.syntax import Node, columns_in
+from leastwise.formula.syntax import Node, columns_in
 from leastwise.read.source import Kind
 
 Monomial: TypeAlias = tuple[tuple[int, int], ...]

@@ -11,7 +11,7 @@ from leastwise.design.layout import MOST_COLUMNS, Design
 from leastwise.design.rounding import column_errors
 from leastwise.design.select import incomplete, select
 from leastwise.design.spec import Spec
-from leastwise.design.terms import MOST_TERMS
+from leastwise.formula.terms import MOST_TERMS
 from leastwise.moments.moments import Moments
 from leastwise.moments.precision import PLAIN, Precision
 from leastwise.read.batch import Batch

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from leastwise.design.check import Checker
 from leastwise.design.evaluate import MOST_DEGREE
 from leastwise.design.spec import Variable
-from leastwise.design.syntax import Node, backticked, columns_in, name, text
 from leastwise.errors import DataError, FormulaError, quote
+from leastwise.formula.syntax import Node, backticked, columns_in, name, text
 
 TRUTHS = {"TRUE": 1.0, "True": 1.0, "true": 1.0, "T": 1.0}
 TRUTHS |= {"FALSE": 0.0, "False": 0.0, "false": 0.0, "F": 0.0}

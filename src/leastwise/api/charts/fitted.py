@@ -13,9 +13,9 @@ from leastwise.design.encode import Encoder
 from leastwise.design.layout import shown_level
 from leastwise.design.scales import is_transformed, outcome, units
 from leastwise.design.spec import Spec, Variable
-from leastwise.design.syntax import Node, columns_in
-from leastwise.design.syntax import name as column_named
 from leastwise.errors import OptionError, listing, quote, suggestion
+from leastwise.formula.syntax import Node, columns_in
+from leastwise.formula.syntax import name as column_named
 from leastwise.model.record import Model
 from leastwise.read.batch import Batch, Column, as_labels, take_rows
 from leastwise.read.labels import Labels

@@ -16,8 +16,8 @@ from leastwise.design.evaluate import Evaluator
 from leastwise.design.select import select
 from leastwise.design.spec import Spec
 from leastwise.design.split import TEST, Holdout, Split
-from leastwise.design.syntax import Node
 from leastwise.errors import OptionError, counted
+from leastwise.formula.syntax import Node
 from leastwise.model.record import Model
 from leastwise.read.batch import Batch, Column, joined
 from leastwise.read.labels import Labels

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from functools import reduce
 from operator import or_
 
-from leastwise.design.syntax import Node, text
 from leastwise.errors import FormulaError, quote
+from leastwise.formula.syntax import Node, text
 
 MOST_TERMS = 20_000
 _MOST_STEPS = 2_000_000

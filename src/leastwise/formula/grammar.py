@@ -7,8 +7,8 @@ from typing import Any
 
 from lark import Lark, Token, Transformer, UnexpectedInput
 
-from leastwise.design.syntax import NAME, Node
 from leastwise.errors import FormulaError, printable, quote
+from leastwise.formula.syntax import NAME, Node
 
 MOST_CHARACTERS = 100_000
 MOST_NESTING = 50
