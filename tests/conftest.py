@@ -35,14 +35,16 @@ def batch_rows(monkeypatch):
     return lambda rows: monkeypatch.setattr(table.Table, "_batch_rows", lambda self, width: rows)
 
 
-@pytest.fixture(params=["blas", "numba"])
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LEASTWISE_CACHE", str(tmp_path_factory.mktemp("kernels")))
+        yield
+
+
+@pytest.fixture(params=["numpy", "compiled"])
 def kernels(request, monkeypatch):
-    if request.param == "numba":
-        lw.warm_up()
-        monkeypatch.setattr(engine, "_SMALL", 0)
-    else:
-        monkeypatch.setattr(engine, "_compiled", None)
-        monkeypatch.setattr(engine, "_PATIENCE", float("inf"))
+    monkeypatch.setattr(engine, "LARGE", 0 if request.param == "compiled" else float("inf"))
 
 
 @pytest.fixture

@@ -199,7 +199,7 @@ def test_the_later_of_dependent_columns_is_aliased(rows, column, says):
 def test_everyday_aliasing_needs_no_precise_pass(monkeypatch):
     frame = support.shops(30_000)
     frame = frame[(frame.zone != "west") | frame.open].assign(total=frame.area + frame.age)
-    monkeypatch.setattr(precision, "MOST_SLICES", None)
+    monkeypatch.setattr(precision, "Precision", None)
     fit = lw.fit(frame, "sales ~ area + age + total + zone * open")
     assert np.array(fit.terms)[np.isnan(fit.coef)].tolist() == ["total", "zone[west]:open[True]"]
 

@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 import sys
 
@@ -178,22 +177,13 @@ def test_as_a_process(folder):
         (
             "import numpy as np, leastwise as lw; X = np.random.rand(10**6, 5)\n"
             "str(lw.fit(X, X[::-1, 0]))",
-            ["numba", "polars", "pandas"],
+            ["polars", "pandas"],
         ),
     ],
 )
 def test_a_new_process_loads_only_what_it_needs(code, unwanted):
     check = f"{code}; import sys; assert not sys.modules.keys() & {unwanted}"
     subprocess.run([sys.executable, "-c", check], check=True)
-
-
-def test_the_kernels_compile_where_nothing_can_be_cached():
-    code = "import leastwise as lw; lw.warm_up(); x = [*range(9999)]; print(lw.fit(x, x).coef[1])"
-    locators = {"NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}  # which finds no folder
-    done = subprocess.run(
-        [sys.executable, "-c", code], env=os.environ | locators, capture_output=True
-    )
-    assert done.stdout.strip() == b"1.0", done.stderr
 
 
 def test_the_error_without_dask_names_the_extra():

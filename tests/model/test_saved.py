@@ -46,11 +46,10 @@ def test_predictions_do_not_depend_on_the_kernels(monkeypatch):
 
     rows = support.shops(20_001)
     fit = lw.fit(rows, "sales ~ area * zone + age + staff + w + day + firm + year + times")
-    lw.warm_up()
-    warm = fit.intervals(rows)
-    monkeypatch.setattr(engine, "_compiled", None)
-    monkeypatch.setattr(engine, "_PATIENCE", np.inf)
-    assert fit.intervals(rows).equals(warm)
+    monkeypatch.setattr(engine, "LARGE", 0)
+    compiled = fit.intervals(rows)
+    monkeypatch.setattr(engine, "LARGE", np.inf)
+    assert fit.intervals(rows).equals(compiled)
 
 
 @pytest.mark.parametrize("name", MODELS)

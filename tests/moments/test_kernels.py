@@ -45,9 +45,9 @@ def test_small_whole_numbers_give_exact_results(layout, width):
         assert (ranges == others).all() and (ranges[:, 1:] == [X.min(0), X.max(0)]).all()
 
 
-@pytest.mark.parametrize(("slices", "least"), [(2, 20), (3, 26)])
+@pytest.mark.parametrize(("asked", "least"), [(27, 26), (34, 32)])
 @pytest.mark.parametrize("plain", [True, False])
-def test_precise_sums_have_the_digits_that_they_claim(slices, least, plain):
+def test_precise_sums_have_the_digits_that_they_claim(asked, least, plain):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(333, 5)) * [1, 1e-9, 1e9, 1, 1] + [0, 0, 0, 3, 1e6]
     X[5, 0] = 1e7
@@ -55,7 +55,7 @@ def test_precise_sums_have_the_digits_that_they_claim(slices, least, plain):
     roots = None if plain else rng.integers(1, 999, len(X)) / 64
     centre = np.append(0, X[1]) * (not plain)
     block = Block([X], len(X), (), [lows])
-    found = Moments.of(block, None if plain else roots**2, Precision(slices), centre)
+    found = Moments.of(block, None if plain else roots**2, Precision(asked), centre)
 
     exact = np.vectorize(Fraction)
     rows = exact(with_ones(X)) - exact(centre)

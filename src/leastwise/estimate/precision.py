@@ -1,22 +1,33 @@
 """Solve to the promised digits: go back to the rows for more precision only when it is needed."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from leastwise.arrays import Floats
 from leastwise.moments.block import Block
+from leastwise.moments.engine import LARGE
 from leastwise.moments.moments import Moments
+from leastwise.moments.precise import NARROW
 from leastwise.moments.precision import HIGH, HIGHEST, PLAIN, Precision
 from leastwise.moments.products import overlaps
-from leastwise.solve.closed import Attempt, refined, rounding_limits, solve
-from leastwise.solve.solution import Problem, Solution
+from leastwise.solve.closed import (
+    Attempt,
+    participants,
+    refined,
+    rounding_limits,
+    solve,
+)
+from leastwise.solve.errors import Errors, Sensitivity
+from leastwise.solve.rounded import own_terms, perhaps_rounded
+from leastwise.solve.solution import TARGET, Problem, Solution
 
-MOST_SLICES = 4
-_TOLERANCES, _SMALL_TOLERANCES = (4e-12, 5e-12), (1e-13, 1e-12)
-"""For the expected errors in coefficients and in variances."""
-_REFINING_GAIN, _TWO_SLICES_GAIN = 40, 1e5
+_TOLERANCES, _SMALL_TOLERANCES = Errors(4e-12, 5e-12), Errors(1e-13, 1e-12)
+_UPDATE_TOLERANCES = Errors(1e-11, 1e-11)
+_MOST_REFINING_GAIN = 40
 _MOST_DOUBTS = 12
+_WHILE_PARSING = Precision(27, if_cheap=True)
 
 Blocks = Callable[[Callable[[Block, Floats | None], Floats]], Floats]
 """A pass that adds up a function of each block of training rows and its weights."""
@@ -29,9 +40,10 @@ def is_small(rows: int, width: int) -> bool:
 
 def first_precision(rows: int, width: int, is_text: bool, is_last: bool) -> Precision:
     """For a first pass over about so many rows. `is_last` if they cannot be asked for later."""
-    if not is_last:
-        return PLAIN
-    return HIGHEST if is_small(rows, width) else HIGH
+    if is_last and width <= NARROW:
+        return HIGHEST if is_small(rows, width) else HIGH
+    # Beside parsing, more digits cost little, and they may well spare a second parse.
+    return _WHILE_PARSING if is_text and rows * width >= LARGE and width <= NARROW else PLAIN
 
 
 def solve_exactly(
@@ -47,34 +59,69 @@ def solve_exactly(
     `moments` were summed at the `first` precision, and `reduce` sums the rows again at another.
     There are no `blocks` if some of the rows are gone, as in an update.
     """
-    slices = first.slices
     small = is_small(rows, len(moments.centre))
-    tolerances = _SMALL_TOLERANCES if small else _TOLERANCES
+    tolerances = (
+        _UPDATE_TOLERANCES if blocks is None else _SMALL_TOLERANCES if small else _TOLERANCES
+    )
+    precision = first
+    if first.if_cheap:
+        precision = HIGH if (moments.precise | (moments.noise == 0)).all() else PLAIN
     while True:
         attempt = solve(moments, problem)
-        solution = attempt.solution
-        error = max(attempt.errors)
-        if slices == MOST_SLICES or (blocks is None and error < 1e-11 and not len(solution.nulls)):
-            return moments, solution, error
-        if blocks is None:
-            slices, moments = MOST_SLICES, reduce(HIGHEST)
-            continue
-        in_coef, in_variance = attempt.errors[0] / tolerances[0], attempt.errors[1] / tolerances[1]
-        if in_coef == np.inf and slices == 3 and in_variance <= 1:
-            in_coef = 0 if _fits_exactly(solution, problem, blocks) else in_coef
-        if in_variance > 1 or in_coef > (1 if small else _REFINING_GAIN):
-            needed = 2 if max(in_coef, in_variance) < _TWO_SLICES_GAIN else 3
-            slices = needed if slices == 1 and not small else MOST_SLICES
-        elif len(attempt.doubts) and (small or not _dependent(attempt, blocks)):
-            slices = MOST_SLICES
-        elif in_coef > 1:
-            sums = _measured(solution.residual[None], solution.centre, blocks)
-            return moments, refined(solution, sums[0, :-1]), error
-        else:
-            return moments, solution, error
-        # Zero wherever that costs no digit, since taking zero away leaves no rounding to carry.
-        centre = np.where(np.abs(moments.centre) > 4 * moments.spreads, moments.centre, 0.0)
-        moments = reduce(Precision(slices, centre))
+        solution, sensitivity = attempt.solution, Sensitivity(attempt)
+        if not (errors := sensitivity.bound()).within(tolerances):
+            errors = sensitivity.errors()
+        # A probe reads the rows for a fraction of the cost of summing them to more digits.
+        probe = blocks if precision.digits < 34 and not small else None
+        gain = _refining_gain(rows) if blocks and moments.low is None else 1
+        lacking = not errors.within(Errors(gain * tolerances.coef, tolerances.variance))
+        if probe and precision.digits == 27 and errors.coef == np.inf:
+            lacking = errors.variance > tolerances.variance or not _fits_exactly(
+                solution, problem, probe
+            )
+        doubts = attempt.doubts
+        if len(doubts) and probe and not lacking and _dependent(attempt, probe):
+            doubts = doubts[:0]
+        rounded = doubts[:0] if precision.reads_coarseness else perhaps_rounded(attempt, doubts)
+        if not (lacking or len(doubts) or len(rounded)):
+            if blocks and gain > 1 and errors.coef > tolerances.coef:
+                sums = _measured(solution.residual[None], solution.centre, blocks)
+                solution = refined(solution, sums[0, :-1])
+            return moments, solution, max(errors)
+
+        # A near miss that 16 digits cannot see is too near for 27.
+        unseen = len(doubts) and not lacking
+        wanted = Precision(
+            34 if small or unseen or precision.digits > 16 else 27,
+            _columns_in_need(
+                precision, sensitivity, tolerances, moments, np.vstack([doubts, rounded])
+            ),
+            # Zero wherever that costs no digit, since taking zero away leaves no rounding to carry.
+            np.where(np.abs(moments.centre) > 4 * moments.spreads, moments.centre, 0.0),
+            reads_coarseness=precision.reads_coarseness or len(rounded) > 0,
+        )
+        if len(rounded) and not small:
+            wanted = replace(wanted, digits=max(precision.digits, HIGH.digits))
+        if precision.covers(wanted):
+            return moments, solution, max(errors)
+        precision, moments = wanted, reduce(wanted)
+
+
+def _refining_gain(rows: int) -> float:
+    """The residuals round row by row, so their errors partly cancel, where a sum's error cannot."""
+    return float(min(max(rows**0.5 / 2, 1), _MOST_REFINING_GAIN))
+
+
+def _columns_in_need(
+    before: Precision, sensitivity: Sensitivity, tolerances: Errors, moments: Moments, nulls: Floats
+) -> frozenset[int] | None:
+    """Those that the errors come from, those in doubtful dependencies, and those chosen before."""
+    if len(moments.centre) <= NARROW or (before.digits > 16 and before.columns is None):
+        return None
+    chosen = {0, TARGET, *(before.columns or ()), *sensitivity.culprits(tolerances).tolist()}
+    if len(nulls):
+        chosen.update(np.flatnonzero(participants(nulls, moments, 0.0).any(axis=0)).tolist())
+    return frozenset(chosen)
 
 
 def _measured(vectors: Floats, centre: Floats, blocks: Blocks) -> Floats:
@@ -97,6 +144,5 @@ def _dependent(attempt: Attempt, blocks: Blocks) -> bool:
     assert solution.whitening
     sums = _measured(doubts, solution.centre, blocks)
     explained = (sums[:, :-1] @ solution.whitening.rows) ** 2
-    last = [np.flatnonzero(doubt[solution.columns]).max() for doubt in doubts]
-    explained *= np.flatnonzero(~np.isnan(solution.coef)) < np.array(last)[:, None]
+    explained *= np.flatnonzero(~np.isnan(solution.coef)) < own_terms(doubts, solution)[:, None]
     return bool((sums[:, -1] - explained.sum(axis=1) <= attempt.limits).all())

@@ -56,6 +56,18 @@ class Block:
             yield strip, slice(start, start + strip.width)
             start += strip.width
 
+    def columns(self, chosen: Sequence[int]) -> "Block":
+        """The constant, and these other dense columns."""
+
+        def picked(panels: Sequence[Array]) -> list[Array]:
+            each = [
+                column for panel in panels for column in (panel.T if panel.ndim == 2 else [panel])
+            ]
+            return [each[j - 1] for j in chosen]
+
+        errors = self.errors()
+        return Block(picked(self.panels), self.size, (), picked(errors) if errors else ())
+
     def rows(self, rows: slice) -> "Block":
         def cut(array: Array | None) -> Array | None:
             return None if array is None else array[rows]

@@ -1,16 +1,14 @@
-"""When to load the compiled kernels.
+"""Which kernels work on a block: NumPy's, or compiled ones.
 
-Numba takes most of a second to load, and a few seconds to compile the first time. So a process
-starts on BLAS, and changes over between calls, once it has spent about as long there.
+The choice rests on the problem's size alone, so that a call gives the same bits whatever the
+process did before it. A small problem is done long before the compiled kernels would have loaded.
 """
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib import import_module
 from types import ModuleType
-from typing import Any
 
 import numpy as np
 
@@ -18,14 +16,8 @@ from leastwise.arrays import on_host
 from leastwise.moments import portable
 from leastwise.moments.block import Block
 
-_PATIENCE = 0.4
-"""Seconds on BLAS that earn the load."""
-_SMALL = 4096
-"""Cells below which a block is not worth a compiled kernel."""
-
-_compiled: ModuleType | None = None
-_spent = 0.0
-
+LARGE = 1 << 19
+"""The cells from which a problem runs on the compiled kernels."""
 
 _rows: ContextVar[int] = ContextVar("rows", default=0)
 
@@ -40,44 +32,26 @@ def problem_of_size(rows: int) -> Iterator[None]:
         _rows.reset(token)
 
 
+def is_compiled(block: Block) -> bool:
+    cells = max(_rows.get(), block.size) * block.dense_width
+    return cells >= LARGE and all(map(on_host, block.panels))
+
+
+def kernels(block: Block) -> ModuleType:
+    """`compiled` or `portable`, which have the same functions."""
+    return import_module("leastwise.moments.compiled") if is_compiled(block) else portable
+
+
 def warm_up() -> None:
-    """Load the compiled kernels now, rather than after the first few large fits."""
-    compiled, block, zeros = _load(), Block([np.zeros(1)], 1), np.zeros(2)
-    compiled.gram(block, zeros, None, None)
-    compiled.gram(Block([np.zeros((1, 15))], 1), np.zeros(16), None, None)
+    """Load the usual compiled kernels now, rather than in the first large fit."""
+    from leastwise.moments import compiled
+
+    for width in (1, 100):
+        block, zeros = Block([np.zeros((1, width))], 1), np.zeros(width + 1)
+        compiled.gram(block, zeros, None, None, None)
     compiled.dot(block, zeros, zeros, None)
-    compiled.level_sums(block, zeros, None, np.zeros(1, int), 1)
+    compiled.overlaps(block, zeros, zeros, None)
 
 
 def warm_up_if_earned() -> None:
-    """Each kernel is then compiled, or read from Numba's cache, when it is first needed."""
-    if _compiled is None and _spent > _PATIENCE:
-        _load()
-
-
-def _load() -> ModuleType:
-    global _compiled
-    _compiled = import_module("leastwise.moments.compiled")
-    return _compiled
-
-
-def compiled_for(block: Block) -> ModuleType | None:
-    """The compiled kernels, if they are loaded and can take this block."""
-    suits = block.size * block.dense_width >= _SMALL and all(map(on_host, block.panels))
-    return _compiled if suits else None
-
-
-def kernel(name: str, block: Block) -> Callable[..., Any]:
-    """The best version at hand of a dense kernel."""
-    if compiled := compiled_for(block):
-        return getattr(compiled, name)  # type: ignore[no-any-return]
-
-    def timed(*args: Any) -> Any:
-        global _spent
-        began = time.perf_counter()
-        result = getattr(portable, name)(*args)
-        if block.size * block.dense_width >= _SMALL and on_host(portable.like(block)):
-            _spent += time.perf_counter() - began
-        return result
-
-    return timed
+    pass

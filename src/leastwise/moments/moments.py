@@ -1,20 +1,21 @@
 """`Moments`: all that a least-squares fit needs of its rows, in a form that merges."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from leastwise.arrays import EPSILON, Floats, Integers, Mask, to_host
-from leastwise.moments import portable
+from leastwise.moments import portable, precise
 from leastwise.moments.block import Block
-from leastwise.moments.precise import accumulate, precise_products, slice_bits
+from leastwise.moments.coarseness import rounding_error
+from leastwise.moments.parts import PARTS, accumulate, add_product, normalise
 from leastwise.moments.precision import PLAIN, Precision
 from leastwise.moments.products import cross_products, no_ranges
-from leastwise.moments.wide import PARTS, Numbers, like, narrowed, wide_precision, widened
+from leastwise.moments.twofold import two_sum
 
+_ROUNDING_SAMPLE = 1023
 _CENTRE_SAMPLE = 31
 _STRIP = 32
 
@@ -34,6 +35,11 @@ class Moments:
     """The least and the greatest value of each dense column."""
     low: Floats | None = None
     """More parts of the sums, when they are known beyond float64."""
+    coarseness: Floats | None = None
+    """Where it was looked for: the most that each column's rounding errors, squared, can add up to.
+
+    It is NaN for a column whose values have all their digits.
+    """
 
     @classmethod
     def of(
@@ -44,21 +50,26 @@ class Moments:
         centre: Floats | None = None,
         gaps: Mask | None = None,
     ) -> "Moments":
-        """Reduce a block.
-
-        Rows with a NaN either spoil the sums, or are left out and marked in `gaps`.
-        """
-        dense, slices = block.dense_width, precision.slices
+        """Reduce a block. Rows with a NaN either spoil the sums, or are marked in `gaps`."""
+        dense, shift = block.dense_width, np.zeros(block.width)
         centre = precision.centre if centre is None else centre
-        shift = np.zeros(block.width)
         shift[1:dense] = (_typical_row(block) if centre is None else centre)[1:dense]
         ranges = no_ranges(block)
-        if slices == 1:
+        if precision.digits == 16 or (precision.if_cheap and not precise.is_cheap(block, weights)):
             gram = cross_products(block, shift, weights, ranges, gaps)
             return cls(gram, shift, gram.diagonal() * (2 * EPSILON), ranges)
-        parts = precise_products(block, shift, weights, ranges, slices)
-        error = 2 * EPSILON * 2.0 ** (-(slice_bits(block) - 1) * (slices - 1))
-        return cls(parts[0], shift, parts[0].diagonal() * error, ranges, parts[1:])
+        columns, gram = precise.precise_columns(block, precision), np.empty((block.width,) * 2)
+        gaps = gaps if precision.digits == 27 else None  # slices skip no rows
+        if len(columns) < block.width:
+            gram = cross_products(block, shift, weights, ranges, gaps)
+        parts = precise.precise_products(block, shift, weights, ranges, gaps, precision, columns)
+        low = _place(parts, columns, gram)
+        noise = np.full(block.width, 2 * EPSILON)
+        noise[columns] = precise.relative_error(block, precision)
+        coarseness = (
+            _coarseness(block, columns) * gram[0, 0] if precision.reads_coarseness else None
+        )
+        return cls(gram, shift, noise * gram.diagonal(), ranges, low, coarseness)
 
     @property
     def weight(self) -> float:
@@ -76,7 +87,7 @@ class Moments:
         spreads: Floats = np.sqrt(np.maximum(squares, 0))
         return spreads
 
-    @property
+    @cached_property
     def sizes(self) -> Floats:
         """Each column's length about zero."""
         squares = self.gram.diagonal() + self.centre * (
@@ -85,29 +96,24 @@ class Moments:
         sizes: Floats = np.sqrt(np.abs(squares))
         return sizes
 
-    @contextmanager
-    def numbers(self) -> Iterator[Numbers]:
-        """The sums at their full precision, and meanwhile the arithmetic that they need."""
-        if self.low is None:
-            yield self.gram
-        else:
-            with wide_precision():
-                yield widened(self.gram, *self.low)
+    @property
+    def precise(self) -> Mask:
+        """The columns whose products are known beyond float64."""
+        return (self.noise < EPSILON * self.gram.diagonal()) & (self.low is not None)
+
+    def parts(self, columns: Integers) -> Floats:
+        """These columns' rows of the sums, at their full precision."""
+        parts = np.zeros((PARTS, len(columns), len(self.gram)))
+        parts[0] = self.gram[columns]
+        if self.low is not None:
+            parts[1 : 1 + len(self.low)] = self.low[:, columns]
+        return parts
 
     def about(self, centre: Floats) -> "Moments":
         """The same moments about another centre."""
         if not np.count_nonzero(centre != self.centre):
             return self
-        with self.numbers() as gram:
-            moved = gram.copy()
-            _move(moved, gram[0], like(self.centre, gram) - centre)
-            if self.low is None:
-                noise = np.maximum(self.noise, moved.diagonal() * (2 * EPSILON))
-                return Moments(moved, centre, noise, self.ranges)
-            parts = narrowed(moved)
-        # The error in the total weight, and in the sums, grows with the length of the step.
-        noise = self.noise + self.noise[0] * (self.centre - centre) ** 2
-        return Moments(parts[0], centre, noise, self.ranges, parts[1:])
+        return _pooled([self], centre)
 
     def spread_to(self, places: Integers, width: int) -> "Moments":
         """With column i moved to `places[i]`, among `width` columns that are otherwise zero."""
@@ -118,7 +124,9 @@ class Moments:
             return wider
 
         low = None if self.low is None else np.array([spread(part) for part in self.low])
-        return Moments(spread(self.gram), spread(self.centre), spread(self.noise), self.ranges, low)
+        coarseness = None if self.coarseness is None else spread(self.coarseness)
+        gram, centre, noise = map(spread, (self.gram, self.centre, self.noise))
+        return Moments(gram, centre, noise, self.ranges, low, coarseness)
 
     def squares(self, vectors: Floats, centre: Floats) -> Floats:
         """Σ w·(x·v)² over rows x that are taken about `centre`, for each row v of `vectors`."""
@@ -128,27 +136,54 @@ class Moments:
         return squares.clip(0)
 
     def __add__(self, other: "Moments") -> "Moments":
-        if (self.low is None) != (other.low is None):
-            return self._with_low() + other._with_low()
         share = other.weight / (self.weight + other.weight)
-        centre = self.centre + share * (other.centre - self.centre)
-        ranges = widest(self.ranges, other.ranges)
-        if self.low is None:
-            gram = self.gram + other.gram
-            _move(gram, self.gram[0], self.centre - centre)
-            _move(gram, other.gram[0], other.centre - centre)
-            noise = np.maximum(self.noise + other.noise, gram.diagonal() * (2 * EPSILON))
-            return Moments(gram, centre, noise, ranges)
-        a, b = self.about(centre), other.about(centre)
-        assert a.low is not None and b.low is not None
-        parts = np.array([a.gram, *a.low])
-        for part in (b.gram, *b.low):
-            accumulate(parts, part)
-        return Moments(parts[0], centre, a.noise + b.noise, ranges, parts[1:])
+        if self.low is not None and other.low is not None:
+            share = round(share)  # digits are plenty, and this way only one of them moves
+        return _pooled(
+            [self, other],
+            other.centre if share == 1 else self.centre + share * (other.centre - self.centre),
+        )
 
-    def _with_low(self) -> "Moments":
-        low = np.zeros((PARTS - 1, *self.gram.shape)) if self.low is None else self.low
-        return Moments(self.gram, self.centre, self.noise, self.ranges, low)
+
+def _pooled(sets: list[Moments], centre: Floats) -> Moments:
+    """The sum of one or two sets of moments, about a centre."""
+    first, last = sets[0], sets[-1]
+    gram = first.gram + last.gram if len(sets) > 1 else first.gram.copy()
+    for each in sets:
+        _move(gram, each.gram[0], each.centre - centre)
+    noise, low = first.noise + last.noise * (len(sets) - 1), None
+    least = gram.diagonal() * (2 * EPSILON)
+    if first.low is not None or last.low is not None:
+        columns = np.union1d(0, np.flatnonzero(first.precise | last.precise))
+        parts, *others = (_moved_parts(each, columns, centre) for each in sets)
+        for other in others:
+            for place, part in enumerate(other):
+                accumulate(parts[place:], part)
+        normalise(parts)
+        low, least[columns] = _place(parts, columns, gram), 0
+        # The error in the total weight, and in the sums, grows with the length of the step.
+        noise += sum(each.noise[0] * (each.centre - centre) ** 2 for each in sets)
+    seen = [each.coarseness for each in sets if each.coarseness is not None]
+    ranges, coarseness = widest(first.ranges, last.ranges), np.sum(seen, axis=0) if seen else None
+    return Moments(gram, centre, np.maximum(noise, least), ranges, low, coarseness)
+
+
+def _moved_parts(moments: Moments, columns: Integers, centre: Floats) -> Floats:
+    """`_move` for these columns' rows, of which the first is the constant's."""
+    parts, step = moments.parts(columns), np.array(two_sum(moments.centre, -centre))
+    if step.any():
+        add_product(parts, step[:, columns, None], parts[:, :1].copy())
+        normalise(parts)
+        add_product(parts, step[:, None], parts[:, :, :1].copy())
+    return parts
+
+
+def _place(parts: Floats, columns: Integers, gram: Floats) -> Floats:
+    """Write these columns' rows into `gram`, and into the lower parts, which are returned."""
+    low = np.zeros((PARTS - 1, *gram.shape))
+    for matrix, rows in zip((gram, *low), parts, strict=True):
+        matrix[columns], matrix[:, columns] = rows, rows.T
+    return low
 
 
 def widest(a: Floats | None, b: Floats | None) -> Any:
@@ -158,17 +193,31 @@ def widest(a: Floats | None, b: Floats | None) -> Any:
     return np.array([np.fmin(a[0], b[0]), np.fmax(a[1], b[1])])
 
 
-def _move(gram: Numbers, sums: Numbers, step: Numbers) -> None:
+def _move(gram: Floats, sums: Floats, step: Floats) -> None:
     """Add `step` to each of the rows that have these sums. In strips, it needs no second copy."""
+    if not step.any():
+        return
     pull = sums + step * (sums[0] / 2)
     for start in range(0, len(gram), _STRIP):
         rows = slice(start, start + _STRIP)
         gram[rows] += step[rows, None] * pull + pull[rows, None] * step
 
 
+def _coarseness(block: Block, columns: Integers) -> Floats:
+    """For a row of weight 1."""
+    sample, squares = _sample(block, _ROUNDING_SAMPLE), np.zeros(block.width)
+    for j in columns[columns < block.dense_width]:
+        squares[j] = rounding_error(sample[j]) ** 2
+    return squares
+
+
+def _sample(block: Block, rows: int) -> Floats:
+    return to_host(portable.tile(block, slice(None, None, block.size // rows | 1)))
+
+
 def _typical_row(block: Block) -> Floats:
     """A median of a few rows. It is one of the values, so a constant column becomes exactly 0."""
-    sample = to_host(portable.tile(block, slice(None, None, block.size // _CENTRE_SAMPLE | 1)))
+    sample = _sample(block, _CENTRE_SAMPLE)
     if (total := sample.sum()) != total and (complete := ~np.isnan(sample).any(axis=0)).any():
         sample = sample[:, complete]
     sample.sort(axis=1)

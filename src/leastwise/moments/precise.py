@@ -1,39 +1,126 @@
-"""Cross-products to about 22 or 34 digits, from the same kernels that give 16.
+"""Cross-products to 27 or 34 digits.
 
-Each column is cut into slices of few bits. The products of slices, and their sums over a tile, are
-then exact in float64. Only the last slice, which holds whatever is left, is rounded.
+A compiled kernel gives 27. Otherwise each column is cut into slices of few bits. The products of
+slices, and their sums over a tile, are then exact in float64, whatever kernel forms them. Only the
+last slice, which holds whatever is left, is rounded.
 """
 
 from itertools import product
 
 import numpy as np
 
-from leastwise.arrays import Array, Floats, as_float, beside, namespace, on_host
+from leastwise.arrays import (
+    EPSILON,
+    Array,
+    Floats,
+    Integers,
+    Mask,
+    as_float,
+    beside,
+    namespace,
+    on_host,
+)
 from leastwise.moments import portable
 from leastwise.moments.block import Block, Strip, even_slices
-from leastwise.moments.engine import compiled_for
-from leastwise.moments.products import cross_products
+from leastwise.moments.engine import is_compiled, kernels
+from leastwise.moments.parts import PARTS, accumulate, normalise
+from leastwise.moments.precision import Precision
+from leastwise.moments.products import cross_products, no_ranges
 from leastwise.moments.twofold import Twofold, two_sum
-from leastwise.moments.wide import PARTS
+
+NARROW = 48
+"""Up to this width, more digits in every column cost no more than a second kernel for the rest."""
+_SLICES = {27: 3, 34: 4}
 
 
-def slice_bits(block: Block) -> int:
+def is_cheap(block: Block, weights: Floats | None) -> bool:
+    """Whether 27 digits in every column take only about twice as long as 16."""
+    return block.width <= NARROW and _suits_kernel(block, weights)
+
+
+def precise_columns(block: Block, precision: Precision) -> Integers:
+    """Strips go together, since batches with other levels number their columns differently."""
+    dense, asked = block.dense_width, precision.columns
+    if asked is None:
+        return np.arange(block.width)
+    own = range(dense) if dense <= NARROW else sorted({0, *(j for j in asked if j < dense)})
+    return np.array([*own, *range(dense, block.width if max(asked) >= dense else dense)])
+
+
+def relative_error(block: Block, precision: Precision) -> float:
+    return 2 * EPSILON * 2.0 ** (-(_slice_bits(block) - 1) * (_SLICES[precision.digits] - 1))
+
+
+def precise_products(
+    block: Block,
+    centre: Floats,
+    weights: Floats | None,
+    ranges: Floats,
+    gaps: Mask | None,
+    precision: Precision,
+    columns: Integers,
+) -> Floats:
+    """These columns' rows of XᵀWX about the centre, as parts that add up to them."""
+    slices = _SLICES[precision.digits]
+    few = len(columns) < block.dense_width and columns[-1] < block.dense_width
+    if not _suits_kernel(block, weights) or (precision.digits == 34 and not few):
+        return _by_slices(block, centre, weights, ranges, columns, slices)
+    parts = _by_kernel(block, centre, weights, ranges, gaps, columns)
+    if precision.digits == 34:  # but 27 are plenty in a product with a column that has 16
+        inner, every = block.columns(columns[1:].tolist()), np.arange(len(columns))
+        parts[:, :, columns] = _by_slices(
+            inner, centre[columns], weights, no_ranges(inner), every, slices
+        )
+    return parts
+
+
+def _suits_kernel(block: Block, weights: Floats | None) -> bool:
+    counted = all(weights is None and strip.values is None for strip in block.strips)
+    return counted and is_compiled(block)
+
+
+def _by_kernel(
+    block: Block,
+    centre: Floats,
+    weights: Floats | None,
+    ranges: Floats,
+    gaps: Mask | None,
+    columns: Integers,
+) -> Floats:
+    """The strips hold only ones, so their products with each other are exact counts."""
+    compiled, dense = kernels(block), block.dense_width
+    own, levels = columns[columns < dense], columns[columns >= dense]
+    parts = np.zeros((PARTS, len(columns), block.width))
+    gaps = None if block.strips else gaps
+    parts[:2, : len(own), :dense] = compiled.gram(
+        block, centre, weights, ranges, gaps, own.tolist()
+    )
+    for strip, span in block.placed_strips():
+        sums = compiled.precise_level_sums(block, centre, strip.codes, strip.width)
+        parts[:2, : len(own), span] = sums[:, :, own].mT
+        if len(levels):
+            parts[:2, np.searchsorted(columns, np.r_[span]), :dense] = sums
+    if len(levels):
+        strips = Block([np.zeros((block.size, 0))], block.size, block.strips)
+        parts[0, len(own) :, dense:] = cross_products(strips, np.zeros(strips.width))[1:, 1:]
+    return parts
+
+
+def _slice_bits(block: Block) -> int:
     """A device needs long tiles, and a longer sum leaves fewer bits for each slice."""
     return 20 if on_host(portable.like(block)) else 18
 
 
-def precise_products(
-    block: Block, centre: Floats, weights: Floats | None, ranges: Floats, slices: int
+def _by_slices(
+    block: Block,
+    centre: Floats,
+    weights: Floats | None,
+    ranges: Floats,
+    columns: Integers,
+    slices: int,
 ) -> Floats:
-    """XᵀWX about the centre, as parts that add up to it."""
-    bits = slice_bits(block)
-    parts = np.zeros((PARTS, block.width, block.width))
-    if slices <= 3 and not block.strips and compiled_for(block):
-        from leastwise.moments.compiled.compensated import gram as compensated_gram
-
-        parts[:2] = compensated_gram(block, centre, weights, ranges)
-        return parts
-    dense = block.dense_width
+    bits, dense = _slice_bits(block), block.dense_width
+    parts = np.zeros((PARTS, len(columns), block.width))
     # The sliced block has an unused constant, the dense slices, and then the strips' slices.
     sparse = block.width - dense
     where = [
@@ -45,16 +132,9 @@ def precise_products(
         sliced = _sliced(block.rows(rows), centre, roots, ranges, slices, bits)
         gram = cross_products(sliced, np.zeros(sliced.width))
         for a, b in product(where, where):
-            accumulate(parts, gram[a[:, None], b])
-    parts[0], parts[1] = two_sum(parts[0], parts[1])
+            accumulate(parts, gram[a[columns, None], b])
+    normalise(parts)
     return parts
-
-
-def accumulate(parts: Floats, addend: Floats) -> None:
-    """Add into parts, each of which takes the rounding error of the one before."""
-    for part in parts[:-1]:
-        part[:], addend = two_sum(part, addend)
-    parts[-1] += addend
 
 
 def _sliced(

@@ -5,7 +5,7 @@ import numpy as np
 from leastwise.arrays import Array, Floats, Integers, Mask, as_float, beside, namespace, to_host
 from leastwise.moments import portable
 from leastwise.moments.block import Block, Strip
-from leastwise.moments.engine import compiled_for, kernel
+from leastwise.moments.engine import is_compiled, kernels
 
 
 def no_ranges(block: Block) -> Floats:
@@ -25,7 +25,7 @@ def cross_products(
     """XᵀWX about the centre. A row with a NaN spoils it, or is left out and marked in `gaps`."""
     dense = block.dense_width
     gaps = None if block.strips else gaps  # the strips' sums would still take in those rows
-    corner: Floats = kernel("gram", block)(block, centre, weights, ranges, gaps)
+    corner: Floats = kernels(block).gram(block, centre, weights, ranges, gaps)
     if not block.strips:
         return corner
     gram = np.zeros((block.width, block.width))
@@ -48,7 +48,7 @@ def level_sums(
     block: Block, centre: Floats, weights: Floats | None, codes: Integers, count: int
 ) -> Floats:
     """The weighted sum of each centred column within each of `count` levels, a level a row."""
-    sums = [kernel("level_sums", block)(block, centre, weights, codes, count)]
+    sums = [kernels(block).level_sums(block, centre, weights, codes, count)]
     for strip in block.strips:
         pairs = codes.astype(np.int64) * strip.width + strip.codes
         table = _bin_sums(pairs, count * strip.width, _times(weights, strip))
@@ -58,7 +58,7 @@ def level_sums(
 
 def dot(block: Block, centre: Floats, vector: Floats, ranges: Floats | None = None) -> Array:
     """The centred block times a vector, on the block's device."""
-    out = kernel("dot", block)(block, centre, vector, ranges)
+    out = kernels(block).dot(block, centre, vector, ranges)
     for strip, span in block.placed_strips():
         out += beside(_times(vector[span].take(strip.codes), strip), out)
     return out
@@ -66,8 +66,8 @@ def dot(block: Block, centre: Floats, vector: Floats, ranges: Floats | None = No
 
 def overlaps(block: Block, centre: Floats, vector: Floats, weights: Floats | None) -> Floats:
     """A combination's weighted products with each centred column, and then with itself."""
-    if not block.strips and (compiled := compiled_for(block)):
-        return compiled.overlaps(block, centre, vector, weights)  # type: ignore[no-any-return]
+    if not block.strips and is_compiled(block):
+        return kernels(block).overlaps(block, centre, vector, weights)  # type: ignore[no-any-return]
     values = to_host(dot(block, centre, vector))
     weighted = values if weights is None else values * weights
     sums = level_sums(block, centre, weighted, np.zeros(block.size, int), 1)
@@ -95,7 +95,7 @@ def transformed(block: Block, centre: Floats, matrix: Floats) -> Array:
 
 def densified(block: Block, centre: Floats) -> Array:
     """Every column written out and centred, the constant first: a row of the result a column."""
-    values = (compiled_for(block) or portable).centred_tile(block, centre)
+    values = kernels(block).centred_tile(block, centre)
     if not block.strips:
         return values
     dummies = np.zeros((block.width - len(values), block.size))

@@ -17,9 +17,6 @@ from leastwise.arrays import Floats
 Numbers: TypeAlias = NDArray[Any]
 """An array of float64, or of wide numbers."""
 
-PARTS = 3
-"""How many float64s store one wide number."""
-
 _lock = threading.RLock()
 
 
@@ -53,15 +50,6 @@ def widened(*parts: Floats) -> Numbers:
 
 def like(values: Floats, model: Numbers) -> Numbers:
     return widened(values) if model.dtype == object else values
-
-
-def narrowed(values: Numbers) -> Floats:
-    """Float64 parts whose sum is the wide numbers, the largest part first."""
-    parts = []
-    for _ in range(PARTS):
-        parts.append(values.astype(float))
-        values = values - parts[-1]
-    return np.array(parts)
 
 
 def matmul(a: Numbers, b: Numbers) -> Numbers:

@@ -1,72 +1,40 @@
 """Minimise ½‖y − b·x‖² + α·(ρ·‖b‖₁ + (1 − ρ)/2·‖b‖²), where each row of x is a predictor.
 
-Coordinate descent follows the path quickly. An active-set method then makes one point exact.
+An active-set method makes one point exact. With many predictors, compiled coordinate descent
+follows the path far more quickly.
 """
-
-import time
-from collections.abc import Callable
-from functools import cache
 
 import numpy as np
 
-from leastwise.arrays import Floats, Integers
+from leastwise.arrays import Floats
 from leastwise.errors import DataError
 
-_PATIENCE = 0.5
-"""Seconds in the interpreter that earn loading the compiler."""
-_MOST_SWEEPS = 1000
-_spent = 0.0
+FEW = 16
+"""Up to so many predictors, the exact path takes about as long as loading the kernel would."""
 
 
 def lasso_path(x: Floats, y: Floats, alphas: Floats, l1_ratio: float) -> Floats:
     """Coefficients for falling alphas, each started from those before."""
-    global _spent
-    x, residual = np.ascontiguousarray(x), y.copy()
-    squares = np.einsum("ij,ij->i", x, x)
     coef, path = np.zeros(len(x)), np.zeros((len(alphas), len(x)))
-    pulls = np.abs(x @ residual)
+    if len(x) <= FEW:
+        for step, alpha in enumerate(alphas):
+            path[step] = coef = lasso_exactly(x, y, alpha, l1_ratio, coef)
+        return path
+    from leastwise.moments.compiled.coordinates import descend
+
+    x, residual = np.ascontiguousarray(x), y.copy()
+    squares, pulls = np.einsum("ij,ij->i", x, x), np.abs(x @ residual)
     for step, alpha in enumerate(alphas):
         l1, l2 = alpha * l1_ratio, alpha * (1 - l1_ratio)
         working = (coef != 0) | (pulls > l1)
         while True:
-            began = time.perf_counter()
-            sweeps = _compiled() if _spent > _PATIENCE else _sweeps
-            sweeps(x, squares, working.nonzero()[0], l1, l2, coef, residual)
-            _spent += time.perf_counter() - began
+            descend(x, squares, working, l1, l2, coef, residual)
             pulls = np.abs(x @ residual)
             if not (wanted := (pulls > l1) & ~working).any():
                 break
             working |= wanted
         path[step] = coef
     return path
-
-
-def _sweeps(
-    x: Floats, squares: Floats, working: Integers, l1: float, l2: float, b: Floats, residual: Floats
-) -> None:
-    """Update each working coefficient in turn, until none changes the error noticeably."""
-    for _ in range(_MOST_SWEEPS):
-        largest = 0.0
-        for j in working:
-            column = x[j]
-            pull = b[j] * squares[j]
-            for i in range(len(residual)):
-                pull += column[i] * residual[i]
-            change = np.sign(pull) * max(abs(pull) - l1, 0.0) / (squares[j] + l2) - b[j]
-            if change:
-                b[j] += change
-                for i in range(len(residual)):
-                    residual[i] -= change * column[i]
-                largest = max(largest, change * change * squares[j])
-        if largest <= 1e-7 * (np.sum(residual * residual) + l1 * np.sum(np.abs(b))):
-            return
-
-
-@cache
-def _compiled() -> Callable[..., None]:
-    from leastwise.moments.compiled.simd import jit
-
-    return jit("reassoc", "contract")(_sweeps)
 
 
 def later_twins(x: Floats) -> list[int]:
