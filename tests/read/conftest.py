@@ -1,7 +1,7 @@
 import pytest
 from reading import read
 
-from leastwise.read.files import parquet, text
+from leastwise.read.files import parquet
 
 
 @pytest.fixture
@@ -28,5 +28,5 @@ def column(save):
 
 @pytest.fixture
 def small_parts(monkeypatch):
-    monkeypatch.setattr(text, "BLOCK", 2048)
+    monkeypatch.setattr("leastwise.read.files.text.table.CHUNK_BYTES", 2048)
     monkeypatch.setattr(parquet, "CELLS_A_SLICE", 1)

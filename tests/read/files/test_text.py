@@ -13,7 +13,7 @@ from reading import CLEAN, LATE, SHOPS, parquet_bytes, read
 
 from leastwise.errors import DataError
 from leastwise.options.reading import Reading
-from leastwise.read.files import open_files, text
+from leastwise.read.files import open_files
 from leastwise.read.scan import scan
 from leastwise.read.source import Request
 
@@ -142,8 +142,8 @@ def test_line_ends_in_cells_survive_the_cuts(save, plain_rows):
 )
 def test_whatever_the_csv_module_writes_is_read_back(cells, quoting, block):
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
-        patch.setattr(text, "BLOCK", block)
-        patch.setattr(text, "_HEAD_LINES", 8)
+        patch.setattr("leastwise.read.files.text.table.CHUNK_BYTES", block)
+        patch.setattr("leastwise.read.files.text.head._LINES", 8)
         cells = ["w"] * 8 + cells
         with Path(folder, "t.csv").open("w", newline="") as stream:
             csv.writer(stream, quoting=quoting).writerows([("x", "note"), *enumerate(cells)])

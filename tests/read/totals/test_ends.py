@@ -37,6 +37,7 @@ STATISTICS = {
     "Count": FIGURES.count(),
     "Std. Dev.": FIGURES.std(),
     "Variance": FIGURES.var(ddof=0),
+    "Spread": FIGURES.max() / 2,
     "Range": FIGURES.max() - FIGURES.min(),
 }
 
@@ -53,7 +54,7 @@ def summarised(top=(), bottom=()):
 @pytest.mark.parametrize(
     "labels",
     [
-        *([label] for label in STATISTICS if label != "Range"),
+        *([label] for label in STATISTICS if label != "Spread"),
         ["Total", "Count"],
         ["Count", "Min", "Range", "Max"],
         ["Count", "Total", "Max"],
@@ -67,8 +68,10 @@ def test_summaries_under_the_table(save, labels):
     assert f"line 202 ('{labels[0]}')" in found.notes
 
 
-def test_summaries_of_other_rows_are_no_data_either(save):
-    assert read(save("id,x\na,1\nb,2\nc,4\nMean,9\nSD,7\n")).columns["x"] == [1, 2, 4]
+def test_statistics_that_the_rows_do_not_bear_out_are_data(save):
+    found = read(save("id,x\na,1\nb,2\nc,4\nMean,9\nSD,7\n"))
+    assert found.columns["x"] == [1, 2, 4, 9, 7]
+    assert "Kept line 5 ('Mean')" in found.notes
 
 
 def test_someone_called_max_is_data(save):
@@ -78,10 +81,10 @@ def test_someone_called_max_is_data(save):
 
 def test_a_total_above_an_unknown_row_is_refused(save):
     with pytest.raises(DataError, match=r"line 202 \('Total'\) sums up"):
-        read(save(summarised(bottom=["Total", "Range"])), ["x"])
+        read(save(summarised(bottom=["Total", "Spread"])), ["x"])
 
 
-@pytest.mark.parametrize("labels", [["Range", "Total"], ["Range", "Range", "Total", "Mean"]])
+@pytest.mark.parametrize("labels", [["Spread", "Total"], ["Spread", "Spread", "Total", "Mean"]])
 def test_an_unknown_row_that_a_total_leaves_out_is_refused(save, labels):
     with pytest.raises(DataError, match=r"only the rows above line 202"):
         read(save(summarised(bottom=labels)), ["x"])
@@ -90,7 +93,7 @@ def test_an_unknown_row_that_a_total_leaves_out_is_refused(save, labels):
 def test_a_stray_row_too_small_to_show_in_a_rounded_total_is_refused(save):
     rows = "".join(f"r{i},{1000 + i},{i}\n" for i in range(900))
     total = f"Total,{sum(range(1000, 1900))},{sum(range(900))}\n"
-    with pytest.raises(DataError, match=r"above line 902 \('IQR'\)"):
+    with pytest.raises(DataError, match=r"above line 902"):
         read(save(f"id,x,y\n{rows}IQR,450,450\n{total}"))
 
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, TypeAlias
 
-from leastwise.errors import DataError, counted
+from leastwise.errors import DataError, counted, option, quote
+from leastwise.options.reading import Reading
 from leastwise.read.files.cells import GAPS
-from leastwise.read.files.table import File
+from leastwise.read.files.table import File, loosely
 
 Row: TypeAlias = Sequence[str]
 Look: TypeAlias = Literal["gap", "date", "figure", "word"]
@@ -43,6 +44,14 @@ class Layout:
     """How many fields a row may have, since empty columns may trail."""
     looks: Mapping[int, Look]
     """The places that hold figures or dates."""
+    titles: int
+    """How many lines with something on them stand above the table."""
+
+    def title_notes(self, file: File, place: str) -> tuple[str, ...]:
+        if not self.titles:
+            return ()
+        titles = counted(self.titles, "title line")
+        return (f"The table in {file.title} starts at {place}, below {titles}.",)
 
 
 def look(cell: str) -> Look:
@@ -57,11 +66,14 @@ def filled(row: Row) -> list[int]:
     return [slot for slot, cell in enumerate(row) if cell.strip()]
 
 
-def find_layout(file: File, rows: Sequence[Row], header: bool, labelled: bool = False) -> Layout:
+def find_layout(
+    file: File, rows: Sequence[Row], reading: Reading, labelled: bool = False
+) -> Layout:
     """The layout of a table that begins among these rows.
 
     If the format may be `labelled`, a header that is one name short stands over R's row labels.
     """
+    header = reading.header
     written = {i: row for i, row in enumerate(rows) if filled(row) and not _is_rule(row)}
     if not written:
         raise DataError(f"{file} is empty.")
@@ -80,9 +92,11 @@ def find_layout(file: File, rows: Sequence[Row], header: bool, labelled: bool = 
     if not header:
         top = next(i for i, row in written.items() if len(used) < 2 or not _is_title(row))
         slots = {f"x{i}": slot for i, slot in enumerate(range(used[0], used[-1] + 1), 1)}
-        return Layout(top, top, slots, {}, width, range(used[-1] + 1, width + 1), looks)
+        widths = range(used[-1] + 1, width + 1)
+        return Layout(top, top, slots, {}, width, widths, looks, _titles(rows, top))
 
     found, first = _find_header(written, used, looks), min(written)
+    found = _named_header(written, used, reading.columns, found)
     if found is None and not (labelled and len(rows[first]) == width - 1):
         raise Headless(
             f"{file} seems to have no header: its first row holds values, not names. Add a header, "
@@ -97,16 +111,18 @@ def find_layout(file: File, rows: Sequence[Row], header: bool, labelled: bool = 
     slots, twins = _named(headings, used)
     widths = range(max(slots.values()) + 1, max(width, len(headings)) + 1)
     start = top + 1 + any(map(_is_rule, rows[top + 1 : top + 2]))
-    return Layout(top, start, slots, twins, width, widths, looks)
+    return Layout(top, start, slots, twins, width, widths, looks, _titles(rows, top))
 
 
-def title_notes(file: File, rows: Sequence[Row], layout: Layout, place: str) -> tuple[str, ...]:
-    titles = sum(bool(filled(row)) for row in rows[: layout.top])
-    note = f"The table in {file.title} starts at {place}, below {counted(titles, 'title line')}."
-    return (note,) if titles else ()
+def footnote_notes(first: Row, place: str) -> tuple[str, ...]:
+    text = quote(first[filled(first)[0]])
+    return (
+        f"Left out the footnotes under the table, from {place}: {text}. "
+        f"If they are data, pass {option('all_rows')}.",
+    )
 
 
-def find_footnotes(rows: Sequence[Row], layout: Layout) -> int:
+def find_footnotes(rows: Sequence[Row], layout: Layout, reading: Reading) -> int:
     """The index of the first footnote among a table's last rows, or their number if none is.
 
     A short last row may be what is left of a cut file, so a footnote must look like one.
@@ -124,10 +140,17 @@ def find_footnotes(rows: Sequence[Row], layout: Layout) -> int:
         if is_full or look(first) != "word" or (has_value and (fits or not _REMARK.match(first))):
             break
         is_apart = i > 0 and not filled(rows[i - 1])
+        could_be_row = fits and not is_apart and layout.looks.keys().isdisjoint(slots)
+        if (reading.all_rows and fits) or (reading.every_row and could_be_row):
+            break
         is_phrase = len(slots) == 1 and slots[0] in layout.looks and len(first.split()) > 2 * fits
         if is_apart or is_phrase or _REMARK.match(first):
             found = i
     return found
+
+
+def _titles(rows: Sequence[Row], top: int) -> int:
+    return sum(bool(filled(row)) for row in rows[:top])
 
 
 def _is_rule(row: Row) -> bool:
@@ -174,6 +197,25 @@ def _find_header(
             break
         top += 1
     return top
+
+
+def _named_header(
+    rows: Mapping[int, Row], used: Sequence[int], wanted: Sequence[str], guess: int | None
+) -> int | None:
+    """The first row that holds the names in a formula, if the `guess` lacks some of them."""
+    names = set(map(loosely, wanted))
+
+    def held(i: int) -> int:
+        is_full = 2 * len(set(used).intersection(filled(rows[i]))) > len(used)
+        return is_full and len(names.intersection(map(loosely, rows[i])))
+
+    if guess is not None and held(guess) == len(names):
+        return guess
+    best = max(rows, key=held)
+    # Below the first row of a table, one cell may equal a mistyped name such as 2020 by chance.
+    first = next((i for i, row in rows.items() if not _is_title(row)), best)
+    is_below = best > (first if guess is None else guess)
+    return best if held(best) > max(is_below, 0 if guess is None else held(guess)) else guess
 
 
 def _holds_names(row: Row) -> bool:

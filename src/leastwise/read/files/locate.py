@@ -5,54 +5,80 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Sequence, Set
+from fnmatch import fnmatch
 from pathlib import Path
+from typing import IO
 from urllib.parse import unquote
 
 from leastwise.errors import DataError, listing, quote
-from leastwise.read.files.table import File, stamp_of
+from leastwise.read.files import packing
+from leastwise.read.files.table import File, is_hidden, stamp_of
 
-_SUFFIXES = {"", ".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", ".data", ".gz"}
-_SUFFIXES |= {".parquet", ".parq", ".pq", ".xlsx", ".xlsm", ".xls"}
+_VERSIONED = {
+    "_delta_log": ("a Delta", "pl.scan_delta(path)"),
+    "metadata/*.metadata.json*": ("an Iceberg", "pl.scan_iceberg(table)"),
+    ".hoodie": ("a Hudi", "a frame of its rows"),
+}
+"""Folders that keep superseded files beside current ones, by what marks them."""
 
 
-def locate(typed: Sequence[str], notes: list[str], spools: list[Path]) -> list[File]:
+def locate(
+    typed: Sequence[str], suffixes: Set[str], notes: list[str], spools: list[Path]
+) -> list[File]:
     """The files in order. What can be read only once is copied to a file, listed in `spools`."""
     try:
-        found = [entry for name in typed for entry in _expand(name, notes, spools)]
+        found = [entry for name in typed for entry in _expand(name, suffixes, notes, spools)]
         if not found:
             raise DataError("The list of files is empty.")
-        top = os.path.commonpath([os.path.abspath(path.parent) for path, _, _ in found])
-
-        def among(path: Path) -> str | None:
-            return os.path.relpath(path, top) if len(found) > 1 else None
-
+        paths = [os.path.abspath(path) for path, _, _ in found]
+        folders = {os.path.dirname(path) for path in paths}
+        if len(found) > 1 or not Path(typed[0]).is_file():
+            _refuse_versioned(folders)
+        top = os.path.join(os.path.commonpath([*folders]), "")
         return [
-            File(path.absolute(), name, stamp_of(path), among(path), _partitions(folders))
-            for path, name, folders in found
+            File(
+                path.absolute(),
+                name,
+                stamp_of(path),
+                whole.removeprefix(top) if len(found) > 1 else None,
+                _partitions(above),
+            )
+            for whole, (path, name, above) in zip(paths, found, strict=True)
         ]
     except OSError as error:
         name = quote(error.filename or typed[0], 200)
         raise DataError(f"Cannot read {name}: {error.strerror or error}.") from error
 
 
+def spool(stream: IO[bytes], spools: list[Path]) -> Path:
+    with tempfile.NamedTemporaryFile(prefix="leastwise-", delete=False) as copy:
+        spools.append(Path(copy.name))
+        shutil.copyfileobj(stream, copy)
+    return spools[-1]
+
+
 def _expand(
-    name: str, notes: list[str], spools: list[Path]
+    name: str, suffixes: Set[str], notes: list[str], spools: list[Path]
 ) -> Iterator[tuple[Path, str, Sequence[str]]]:
     """Each file, its name for messages, and the folders that may hold its partitions."""
     path = Path(os.path.expanduser(name))
-    if name == "-" or path.is_fifo() or path.is_char_device():
-        yield _spool(name, spools), "standard input" if name == "-" else name, ()
+    if name == "-":
+        yield spool(sys.stdin.buffer, spools), "standard input", ()
     elif path.is_file():
         yield path, name, ()
+    elif path.is_fifo() or path.is_char_device():
+        with path.open("rb") as stream:
+            yield spool(stream, spools), name, ()
     elif name and path.is_dir():
-        for file in _walk(path, notes):
-            yield file, str(file), file.relative_to(path).parts[:-1]
+        for file in _tables(_walk(path), suffixes, notes, f"The folder {quote(path, 200)} holds"):
+            yield file, str(file), file.parts[len(path.parts) : -1]
     else:
-        found = sorted(map(Path, glob.glob(str(path), recursive=True))) if name else []
-        files = [file for file in found if file.is_file() and not _is_hidden(file.name)]
-        files = files or [file for each in found if each.is_dir() for file in _walk(each, notes)]
+        found = _matching(path) if name else []
+        files = [file for file in found if file.is_file()]
+        if not files or path.name.endswith("*"):  # otherwise the pattern says what a table is
+            files = files or [file for each in found if each.is_dir() for file in _walk(each)]
+            files = files and _tables(files, suffixes, notes, f"{quote(name, 200)} matches")
         if not files:
             problem = "No file matches" if glob.has_magic(name) else "There is no file"
             raise DataError(f"{problem} {quote(name, 200)}. Check the path.")
@@ -60,25 +86,54 @@ def _expand(
             yield file, str(file), file.parts[:-1]
 
 
-def _walk(folder: Path, notes: list[str]) -> list[Path]:
+def _matching(pattern: Path) -> list[Path]:
+    """A hidden name is matched only by a part of the pattern that begins in the same way."""
+    meant = [part for part in pattern.parts if is_hidden(part)]
+
+    def is_skipped(part: str) -> bool:
+        return _is_skipped(part) and not any(fnmatch(part, each) for each in meant)
+
+    found = map(Path, set(glob.glob(str(pattern), recursive=True)))
+    return sorted(path for path in found if not any(map(is_skipped, path.parts)))
+
+
+def _walk(folder: Path) -> list[Path]:
     def fail(error: OSError) -> None:
         raise error
 
     files = []
     for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
-        folders[:] = [name for name in folders if "=" in name or not _is_hidden(name)]
-        files += [Path(parent, name) for name in names if not _is_hidden(name)]
-    tables = sorted(file for file in files if file.suffix.lower() in _SUFFIXES)
+        folders[:] = [name for name in folders if not _is_skipped(name)]
+        files += [Path(parent, name) for name in names if not is_hidden(name)]
+    return files
+
+
+def _is_skipped(name: str) -> bool:
+    return is_hidden(name) and "=" not in name
+
+
+def _tables(files: list[Path], suffixes: Set[str], notes: list[str], holds: str) -> list[Path]:
+    tables = {file for file in files if file.suffix.lower() in suffixes}
+    # An archive beside what was unpacked from it would give each row twice.
+    tables = {file for file in tables if file.suffix.lower() != ".zip"} or tables
+    tables -= {f for f in tables if f.suffix in packing.SUFFIXES and f.with_suffix("") in tables}
     if not tables:
-        raise DataError(f"The folder {quote(folder, 200)} holds no CSV, Parquet or Excel file.")
-    if others := sorted(set(files) - set(tables)):
-        notes.append(f"Skipped what is not a table: {listing(quote(f.name) for f in others)}.")
-    return tables
+        raise DataError(f"{holds} no CSV, Parquet, Excel or other table.")
+    if others := sorted(set(files) - tables):
+        names = listing(quote(file.name) for file in others)
+        notes.append(f"Skipped what is not a table, or is an archive beside tables: {names}.")
+    return sorted(tables, key=lambda file: file.parts)
 
 
-def _is_hidden(name: str) -> bool:
-    """Dot files, markers such as _SUCCESS, and Excel's lock files."""
-    return name.startswith((".", "_", "~$"))
+def _refuse_versioned(folders: Iterable[str]) -> None:
+    for folder in sorted({each for name in folders for each in (Path(name), *Path(name).parents)}):
+        for mark, (kind, remedy) in _VERSIONED.items():
+            if glob.glob(os.path.join(glob.escape(str(folder)), mark)):
+                raise DataError(
+                    f"{quote(folder, 200)} is {kind} table, so some of its files may hold rows "
+                    f"that were since changed or deleted. In Python, pass {remedy}; or export the "
+                    "current table as Parquet."
+                )
 
 
 def _partitions(folders: Sequence[str]) -> dict[str, str | None]:
@@ -87,12 +142,3 @@ def _partitions(folders: Sequence[str]) -> dict[str, str | None]:
         unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
         for key, value in pairs
     }
-
-
-def _spool(name: str, spools: list[Path]) -> Path:
-    with ExitStack() as stack:
-        copy = stack.enter_context(tempfile.NamedTemporaryFile(prefix="leastwise-", delete=False))
-        spools.append(Path(copy.name))
-        stream = sys.stdin.buffer if name == "-" else stack.enter_context(open(name, "rb"))
-        shutil.copyfileobj(stream, copy)
-    return spools[-1]

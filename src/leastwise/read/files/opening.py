@@ -1,8 +1,10 @@
 """Open files by what they hold, whatever they are called."""
 
 import os
+import re
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -10,16 +12,23 @@ import polars as pl
 
 from leastwise.errors import DataError, OptionError, quote
 from leastwise.options.reading import Reading
+from leastwise.read.files import packing
+from leastwise.read.files.feather import FeatherTable
 from leastwise.read.files.guessed import Guessed
-from leastwise.read.files.locate import locate
+from leastwise.read.files.locate import locate, spool
 from leastwise.read.files.parquet import Parquet, ParquetTable
-from leastwise.read.files.sheet import Grid, SheetTable
+from leastwise.read.files.sheet import SheetTable
 from leastwise.read.files.source import Files
-from leastwise.read.files.table import File, FileTable, Given, RawRows
-from leastwise.read.files.text import TextTable
+from leastwise.read.files.statistical import StatisticalTable
+from leastwise.read.files.table import HEAD, File, FileTable, Given, HeldChunk, RawRows, stamp_of
+from leastwise.read.files.text.table import TextTable
 from leastwise.read.series import refuse_if_forked
 
 Name: TypeAlias = str | os.PathLike[str]
+
+FORMATS = (SheetTable, ParquetTable, FeatherTable, StatisticalTable, TextTable)
+"""A file has the first format whose signature it bears, and text has none."""
+_SUFFIXES = {*packing.SUFFIXES, *(suffix for each in FORMATS for suffix in each.suffixes)}
 
 
 def open_files(path: Name | Sequence[Name], reading: Reading) -> Files:
@@ -29,13 +38,15 @@ def open_files(path: Name | Sequence[Name], reading: Reading) -> Files:
     notes: list[str] = []
     spools: list[Path] = []
     try:
-        files = locate([os.fspath(name) for name in typed], notes, spools)
-        tables = [_open_table(file, reading) for file in files]
+        files = locate([os.fspath(name) for name in typed], _SUFFIXES, notes, spools)
+        tables: list[FileTable] = []
+        for file in files:
+            tables.append(_open_table(file, reading, tables[-1:], spools))
         typed_tables = [table for table in tables if isinstance(table, ParquetTable)]
         if 0 < len(typed_tables) < len(tables):
             other = next(table.file for table in tables if table not in typed_tables)
             raise DataError(
-                f"{typed_tables[0].file} is Parquet, but {other} is not. "
+                f"{typed_tables[0].file} is {typed_tables[0].format_name}, but {other} is not. "
                 "Choose one format, with a glob such as '*.parquet'."
             )
         paths = tuple(file.path for file in files if file.path not in spools)
@@ -59,32 +70,42 @@ def open_typed(values: Mapping[str, Sequence[str]], reading: Reading) -> Files:
             raise DataError(f"Give {quote(name)} one value or {height}, not {len(cells)}.")
     columns = {name: list(cells) * (height // len(cells)) for name, cells in values.items()}
     frame = pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
-    return Guessed(tables=[_Typed(frame)], reading=reading, is_local=True)
+    return Guessed(tables=[_Typed(frame)], reading=replace(reading, every_row=True), is_local=True)
 
 
 class _Typed(FileTable):
     def __init__(self, frame: pl.DataFrame) -> None:
         self.file = File(Path(), "the typed values", None)
         self.names = tuple(frame.columns)
-        self.grid = Grid(RawRows(frame, Given(source=self.file, first=1, height=frame.height)))
+        self.rows = RawRows(frame, Given(source=self.file, first=1, height=frame.height))
 
-    def chunks(self, columns: int = 0) -> Iterator[Grid]:
-        yield self.grid
+    def chunks(self, columns: int = 0) -> Iterator[HeldChunk]:
+        yield HeldChunk(1.0, True, True, self.rows)
 
 
-def _open_table(file: File, reading: Reading) -> FileTable:
-    try:
-        with file.path.open("rb") as stream:
-            magic = stream.read(4)
-    except OSError as error:
-        raise DataError(f"Cannot read {file}: {error.strerror}.") from error
-    if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-        return SheetTable(file, reading.sheet, reading.header)
-    if reading.sheet is not None:
+def _open_table(
+    file: File, reading: Reading, previous: Sequence[FileTable], spools: list[Path]
+) -> FileTable:
+    head = _head(file)
+    if module := packing.packing_of(file, head):
+        file = replace(file, packing=module)
+        head = _head(file)
+    for table in previous:
+        if twin := table.twin(file, head):
+            return twin
+    form = next(each for each in FORMATS if re.match(each.signature, head))
+    if reading.sheet is not None and form is not SheetTable:
         raise OptionError(f"{file} is not an Excel workbook. Leave out --sheet (sheet= in Python).")
-    if magic == b"PAR1":
-        return ParquetTable(file)
-    return TextTable(file, reading.header, zipped=magic.startswith(b"\x1f\x8b"))
+    if file.packing and not form.streams:
+        with packing.unpacked(file) as (stream, _):
+            path = spool(stream, spools)
+        file = replace(file, path=path, stamp=stamp_of(path), packing=None)
+    return form(file, reading)
+
+
+def _head(file: File) -> bytes:
+    with packing.unpacked(file) as (stream, _):
+        return stream.read(HEAD)
 
 
 def _remove(spools: list[Path]) -> None:

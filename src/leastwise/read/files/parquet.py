@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
+from typing import ClassVar
 
 import numpy as np
 import polars as pl
@@ -17,10 +18,12 @@ from leastwise.read.batch import Batch, Column, Origin
 from leastwise.read.columns import without
 from leastwise.read.files.convert import convert, spellings
 from leastwise.read.files.meaning import Question, gather
-from leastwise.read.files.source import Decode, Files, Selection
+from leastwise.read.files.runs import Selection
+from leastwise.read.files.source import Decode, Files
 from leastwise.read.files.table import Chunk, File, FileTable, Lines, RawRows
 from leastwise.read.series import column_of, kind_of_type
 from leastwise.read.source import Kind, Request
+from leastwise.read.totals.suspects import REACH, Row, is_ordinary
 
 CELLS_A_SLICE = 1 << 21
 # Each query holds whole row groups in memory, and already uses every core.
@@ -28,22 +31,29 @@ _queries = threading.BoundedSemaphore(2)
 
 
 class ParquetTable(FileTable):
-    def __init__(self, file: File) -> None:
+    signature = b"PAR1"
+    suffixes: ClassVar[tuple[str, ...]] = (".parquet", ".parq", ".pq")
+    format_name = "Parquet"
+
+    def __init__(self, file: File, reading: Reading) -> None:
         self.file = file
         with self.query() as rows:
             self.schema = rows.collect_schema()
             self.height: int = rows.select(pl.len()).collect().item()
         self.names = tuple(self.schema)
 
+    def scan(self) -> pl.LazyFrame:
+        return pl.scan_parquet(self.file.path, glob=False, hive_partitioning=False)
+
     @contextmanager
     def query(self) -> Iterator[pl.LazyFrame]:
         self.file.check()
         try:
             with _queries:
-                yield pl.scan_parquet(self.file.path, glob=False, hive_partitioning=False)
+                yield self.scan()
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
             raise DataError(
-                f"{self.file} is damaged, or is not Parquet: {_reason(error)}"
+                f"{self.file} is damaged, or is not {self.format_name}: {_reason(error)}"
             ) from error
 
     def chunks(self, columns: int = 0) -> Iterator["Slice"]:
@@ -54,7 +64,8 @@ class ParquetTable(FileTable):
                 count = -(-(stop - start) // most)
                 cuts += [start + (stop - start) * i // count for i in range(count)]
         for start, stop in pairwise(sorted({*cuts, self.height})):
-            yield Slice(self, (stop - start) / self.height, start, stop - start)
+            size = stop - start
+            yield Slice(size / self.height, start == 0, stop == self.height, self, start, size)
 
     def has_values(self, name: str) -> bool:
         column = pl.nth(self.names.index(name))
@@ -76,7 +87,6 @@ class ParquetTable(FileTable):
 @dataclass
 class Slice(Chunk):
     table: ParquetTable
-    share: float
     start: int
     size: int
 
@@ -88,8 +98,24 @@ class Slice(Chunk):
                 frame = rows.select(wanted).slice(self.start, self.size).collect()
         return RawRows(frame, Lines(source=self.table.file, first=self.start, noun="row"))
 
-    def measure(self) -> tuple[int, int]:
-        return self.size, self.size
+    def measure(self) -> int:
+        return self.size
+
+    def tail(self) -> Sequence[Row]:
+        """Decoding every column is slow, so the labels of the last row are looked at first."""
+        schema = self.table.schema
+        labels = [n for n, dtype in schema.items() if dtype in (pl.String, pl.Categorical, pl.Enum)]
+        figures = [name for name, dtype in schema.items() if dtype.is_numeric()]
+
+        def last(count: int, names: list[str]) -> pl.DataFrame:
+            count = min(count, self.size)
+            return replace(self, start=self.start + self.size - count, size=count).read(names).frame
+
+        first = [name for name in figures[:1] if name == self.table.names[0]]
+        if not (first + labels) or is_ordinary(last(1, first + labels).row(0)):
+            return ()
+        rows = last(REACH, labels + figures).rows(named=True)
+        return [[row.get(name, "-") for name in self.table.names] for row in rows]
 
 
 @dataclass(frozen=True)
@@ -135,7 +161,7 @@ class Parquet(Files):
         stored = [
             (table, own)
             for table in self.tables
-            if (own := Selection(table, [name], [name]).own_name(name))
+            if (own := Selection([name], [name]).own_name(table, name))
         ]
         found = {kind_of_type(name, table.schema[own]): table.file for table, own in stored}
         if stored and not any(table.has_values(own) for table, own in stored):

@@ -1,7 +1,6 @@
 """A sheet of an Excel workbook, as a grid of text."""
 
-from collections.abc import Iterator, Sequence, Set
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import cache, cached_property
 from typing import Any
 
@@ -9,78 +8,50 @@ import numpy as np
 import polars as pl
 
 from leastwise.errors import DataError, listing, option, printable, quote, suggestion
-from leastwise.read.files.ending import find_ending, find_opening
-from leastwise.read.files.layout import find_layout, title_notes
-from leastwise.read.files.table import Chunk, File, FileTable, Lines, RawRows, frame_of, matches
+from leastwise.options.reading import Reading
+from leastwise.read.files.layout import find_footnotes, find_layout, footnote_notes
+from leastwise.read.files.table import File, FileTable, HeldChunk, Lines, RawRows, matches
 
 _MARGIN = 120
 _CELLS_A_CHUNK = 1 << 19
 
 
-@dataclass
-class Grid(Chunk):
-    """Rows of text that are already in memory."""
-
-    rows: RawRows
-    share: float = 1.0
-
-    def read(self, names: Sequence[str], plain: Set[str] = frozenset()) -> RawRows:
-        frame = self.rows.frame
-        columns = {name: frame[name] for name in names}
-        return self.rows._replace(frame=frame_of(columns, frame.height))
-
-    def measure(self) -> tuple[int, int]:
-        return self.rows.frame.height, 0
-
-
 class SheetTable(FileTable):
+    signature = rb"PK\x03\x04|\xd0\xcf\x11\xe0"
+    suffixes = (".xlsx", ".xlsm", ".xls")
     serial = True
 
-    def __init__(self, file: File, sheet: str | None, header: bool) -> None:
-        self.file, self.sheet = file, sheet
-        head = _as_rows(self._cells.head(_MARGIN))
-        self.layout = layout = find_layout(file, head, header)
+    def __init__(self, file: File, reading: Reading) -> None:
+        self.file, self.sheet, self.keeps_blanks = file, reading.sheet, reading.every_row
+        self.layout = layout = find_layout(file, _as_rows(self._cells.head(_MARGIN)), reading)
         self.names, self.twins = tuple(layout.slots), layout.twins
-        self.notes += title_notes(file, head, layout, f"row {layout.top + 1}")
-
-        def below(row: int, names: list[str]) -> list[pl.DataFrame]:
-            return [self._columns(names)[row : self._find_ending(row)[0]]]
-
-        self.start, notes = find_opening(head, layout, below, self._place)
-        self.notes += notes
-        self.stop, self.ending = self._find_ending(self.start)
-
-    def _find_ending(self, first: int) -> tuple[int, tuple[str, ...]]:
-        start = max(first, self._cells.height - _MARGIN)
-        kept, notes = find_ending(
-            _as_rows(self._cells[start:]),
-            self.layout,
-            lambda row, names: [self._columns(names)[first : start + row]],
-            lambda row: self._place(start + row),
-        )
-        return start + kept, notes
-
-    def _place(self, row: int) -> str:
-        return self.file.place(f"row {row + 1}")
+        self.notes += layout.title_notes(file, f"row {layout.top + 1}")
+        start = max(layout.start, self._cells.height - _MARGIN)
+        tail = _as_rows(self._cells[start:])
+        kept = find_footnotes(tail, layout, reading)
+        self.stop = start + kept
+        if kept < len(tail):
+            self.notes += footnote_notes(tail[kept], file.place(f"row {self.stop + 1}"))
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker reads the sheet for itself."""
         return {key: value for key, value in vars(self).items() if key != "_cells"}
 
-    def chunks(self, columns: int = 0) -> Iterator[Grid]:
-        frame = self._columns(self.names)
+    @property
+    def rough_rows(self) -> int:
+        return self.stop - self.layout.start
+
+    def chunks(self, columns: int = 0) -> Iterator[HeldChunk]:
+        frame = pl.DataFrame({name: self._cells[:, j] for name, j in self.layout.slots.items()})
         written = self._cells.select(pl.any_horizontal(pl.all().str.strip_chars() != ""))
         rows = np.flatnonzero(written.to_series().fill_null(False).to_numpy()[: self.stop])
-        rows = rows[rows >= self.start]
+        rows = rows[rows >= self.layout.start]
         if self.keeps_blanks and len(rows):
-            rows = np.arange(self.start, rows[-1] + 1)
+            rows = np.arange(self.layout.start, rows[-1] + 1)
         count = 1 + len(rows) * frame.width // _CELLS_A_CHUNK
-        for offsets in np.array_split(rows, count):
+        for i, offsets in enumerate(np.array_split(rows, count)):
             origin = Lines(source=self.file, first=1, offsets=offsets, noun="row")
-            yield Grid(RawRows(frame[offsets], origin, self.ending), 1 / count)
-
-    def _columns(self, names: Sequence[str]) -> pl.DataFrame:
-        return pl.DataFrame({name: self._cells[:, self.layout.slots[name]] for name in names})
+            yield HeldChunk(1 / count, i == 0, i == count - 1, RawRows(frame[offsets], origin))
 
     @cached_property
     def _cells(self) -> pl.DataFrame:

@@ -1,67 +1,39 @@
 """Files as one source of rows, whatever their format."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-import polars as pl
-
-from leastwise.errors import DataError, FormulaError, OptionError, listing, quote
+from leastwise.errors import DataError, FormulaError, OptionError, counted, listing, quote
 from leastwise.options.reading import Reading
 from leastwise.read.batch import Batch
-from leastwise.read.files.subtotals import find_subtotals
-from leastwise.read.files.table import Chunk, FileTable, RawRows, frame_of, matches
-from leastwise.read.files.text import Miscut
+from leastwise.read.files.cache import ParseCache
+from leastwise.read.files.runs import Run, Selection, joined, runs_of
+from leastwise.read.files.table import FileTable, RawRows, matches
+from leastwise.read.files.text.table import Miscut
+from leastwise.read.files.totals import TotalsCheck, subtotals_among
 from leastwise.read.scan import fold
 from leastwise.read.series import refuse_if_forked
 from leastwise.read.source import Kind, Part, Reconsider, Request, Source, Subtotals
 from leastwise.read.threads import ordered_map
 
-Decode: TypeAlias = Callable[[RawRows], Batch]
 T = TypeVar("T")
-Sizes: TypeAlias = list[list[tuple[int, int]]]
-"""The rows and the lines in each chunk of each table."""
+Key: TypeAlias = tuple[int, int]
+Decode: TypeAlias = Callable[[RawRows], Batch]
+
+_NOTES_ON_FILES = 6
 
 
-@dataclass(frozen=True)
-class Selection:
-    """The columns that a pass wants of one table."""
+class _Task(NamedTuple):
+    """A run that is to be parsed, or taken from the cache."""
 
-    table: FileTable
-    names: Sequence[str]
-    required: Collection[str]
-    """Those that it must have. The others are null if it does not."""
-    plain: frozenset[str] = frozenset()
-
-    def read(self, chunk: Chunk) -> RawRows:
-        own = {name: self.own_name(name) for name in self.names}
-        stored = [found for found in own.values() if found in self.table.names]
-        rows = chunk.read(stored, {own[name] or name for name in self.plain} & {*stored})
-        if stored == list(self.names):
-            return rows
-        partitions, height = self.table.file.partitions, rows.frame.height
-        columns = {
-            name: rows.frame[found]
-            if found in self.table.names
-            else pl.repeat(partitions.get(name), height, dtype=pl.String, eager=True)
-            for name, found in own.items()
-        }
-        return rows._replace(frame=frame_of(columns, height))
-
-    def own_name(self, name: str) -> str | None:
-        """What this table calls a column, if it stores it."""
-        table = self.table
-        if len(found := matches(name, table.names)) == 1:
-            return found[0]
-        if name in table.file.partitions or name not in self.required:
-            return None
-        raise DataError(
-            f"{table.file} has no column {quote(name)}, which another file has. "
-            "Leave out the file or the column."
-        )
+    key: Key
+    share: float
+    read: Callable[[], list[RawRows]]
 
 
 @dataclass(eq=False)
@@ -73,7 +45,6 @@ class Files(Source):
     is_local: bool = False
     """Whether some rows exist only on this machine."""
     subtotals: Sequence[Subtotals] = ()
-    _sizes: Sizes | None = None
 
     def __post_init__(self) -> None:
         groups = [names for table in self.tables for names in (table.names, table.file.partitions)]
@@ -82,6 +53,15 @@ class Files(Source):
             names |= dict.fromkeys([name for name in group if not matches(name, names)])
         self.names = tuple(names)
         self.note(self.tables[0].notes)
+        self._checks = [TotalsCheck(table, self.reading) for table in self.tables]
+        self._streams = all(table.streams for table in self.tables)
+        self.is_text = self._streams
+        self._cache = ParseCache()
+        self._asked: dict[str, Kind] = {}
+        self._shares: dict[Key, float] = {}
+        """Of all the runs, once a pass has found them."""
+        self._heights: dict[int, dict[Key, int]] = {}
+        """Of the chunks, by how many columns they were sized for."""
 
     @property
     def doubts_case(self) -> bool:
@@ -104,10 +84,45 @@ class Files(Source):
         expected: Mapping[str, Kind] | None = None,
     ) -> dict[str, Kind]:
         refuse_if_forked()
-        return self._kinds(names, labels, expected)
+        kinds = self._kinds(names, labels, expected)
+        self._asked |= kinds
+        self.note(table.remarks[n] for table in self.tables for n in names if n in table.remarks)
+        return kinds
+
+    def rough_rows(self) -> int:
+        return sum(table.rough_rows for table in self.tables)
+
+    def expect_more_passes(self) -> None:
+        self._cache.expect_more_passes()
+
+    def count(self) -> int:
+        return sum(self._measured().values())
+
+    def parts(self, request: Request) -> Iterator[Part]:
+        if request.remote and self.is_local:
+            raise OptionError(
+                "The workers of a scheduler cannot read standard input, a pipe, or a compressed "
+                "file that is not text. Save the rows to a plain file that they can reach."
+            )
+        decode, plain = self._decoder(request)
+        names = self.names if request.cells else list(request.kinds)
+        wanted = Selection(names, frozenset(request.kinds), plain)
+        # A row's number means nothing without its file, and a batch has only one.
+        load = _Load(decode, joins=not (request.positions or self.subtotals))
+        heights = self._measured(len(names)) if request.positions else {}
+        starts = dict(zip(heights, accumulate(heights.values(), initial=0), strict=False))
+        if request.remote:
+            yield from self._remote_parts(wanted, load, starts)
+            return
+        for task in self._tasks(wanted, cached=not request.cells):
+            yield Part(partial(load.rows, task.read, starts.get(task.key, 0)), task.share)
 
     def conclude(self, request: Request, audit: Any) -> None:
+        self.expect_more_passes()  # if a second pass comes, then a third may
         notes, findings = audit or ([], None)
+        notes = [*dict.fromkeys(notes)]
+        if (more := len(notes) - _NOTES_ON_FILES) > 1:
+            notes[-more:] = [f"Other files gave {counted(more, 'more note')} of these kinds."]
         self.note(notes)
         self._judge(request, findings or {})
 
@@ -115,47 +130,15 @@ class Files(Source):
         if isinstance(signal, Miscut):
             self._cut_in_turn()
 
-    def count(self) -> int:
-        return sum(rows for sizes in self._measured() for rows, _ in sizes)
-
-    def parts(self, request: Request) -> Iterator[Part]:
-        refuse_if_forked()
-        if request.remote and self.is_local:
-            raise OptionError(
-                "The workers of a scheduler cannot read standard input or a pipe. "
-                "Save the rows to a file that they can reach."
-            )
-        decode, plain = self._decoder(request)
-        names = self.names if request.cells else list(request.kinds)
-        is_single = len(self.tables) == 1 and self.tables[0].is_one_chunk
-        sizes = self._measured(len(names)) if request.positions and not is_single else None
-        total, start = sum(table.file.size for table in self.tables) or 1, 0
-        for i, table in enumerate(self.tables):
-            table.file.check()
-            table = table.with_blanks() if self.reading.every_row else table
-            wanted = Selection(table, names, frozenset(request.kinds), plain)
-            share, known = table.file.size / total, sizes[i] if sizes else []
-            if request.remote and table.serial:
-                yield Part(partial(_load_table, wanted, decode, start), share)
-                start += sum(rows for rows, _ in known)
-                continue
-            above = 0
-            for j, chunk in enumerate(table.chunks(len(names))):
-                if known:
-                    chunk.follow(above)
-                yield Part(partial(_load, wanted, decode, chunk, start), share * chunk.share)
-                if known:
-                    start, above = start + known[j][0], above + known[j][1]
-
-    @abstractmethod
-    def _decoder(self, request: Request) -> tuple[Decode, frozenset[str]]:
-        """What makes a batch of rows, and the columns that it would take as plain numbers."""
-
     @abstractmethod
     def _kinds(
         self, names: Sequence[str], labels: Set[str], expected: Mapping[str, Kind] | None
     ) -> dict[str, Kind]:
         """As `Source.kinds`."""
+
+    @abstractmethod
+    def _decoder(self, request: Request) -> tuple[Decode, frozenset[str]]:
+        """What makes a batch of rows, and the columns that it would take as plain numbers."""
 
     def _judge(self, request: Request, audits: Any) -> None:
         """As `Source.conclude`, with the merged audits of the decoder's batches."""
@@ -164,33 +147,92 @@ class Files(Source):
         """Every column of the first chunk that has rows, and whether those are all the rows."""
 
         def first() -> tuple[RawRows, bool]:
-            for table in self.tables:
-                for chunk in table.chunks():
-                    rows = Selection(table, self.names, required=()).read(chunk)
+            for check in self._checks:
+                for run in runs_of([check]):
+                    (rows,) = run.read(Selection(self.names, required=()))
                     if rows.frame.height:
-                        return rows, len(self.tables) == 1 and table.is_one_chunk
+                        return rows, len(self.tables) == 1 and run.chunks[0][1].is_last
             raise DataError(f"{self.tables[0].file} has a header but no rows.")
 
         rows, is_everything = self._recutting(first)
         self.note(rows.notes)
-        counts = {c.name: c.alias("")[:99].str.contains("^[-0-9.,]+$").mean() for c in rows.frame}
-        figures = [name for name, share in counts.items() if cast(float, share or 0) > 0.5]
-        words = [name for name in counts if name not in figures]
-        decimal = (
-            "," if any(rows.frame[n].alias("").str.contains(",").any() for n in figures) else "."
-        )
-        self.subtotals = find_subtotals(rows, words, figures, decimal)
+        self.subtotals = subtotals_among(rows, self.reading)
         return rows, is_everything
 
     def _pass(self, names: Sequence[str], work: Callable[[RawRows], Any]) -> Any:
         """The merged results of `work` on these columns, as they are stored."""
 
-        def run() -> Any:
-            selections = (Selection(table, names, names) for table in self.tables)
-            items = ((wanted, chunk) for wanted in selections for chunk in wanted.table.chunks())
-            return fold(ordered_map(lambda item: work(item[0].read(item[1])), items))
+        def on_task(task: _Task) -> Any:
+            return fold(map(work, joined(task.read())))
 
-        return self._recutting(run)
+        wanted = Selection(names, names)
+        return self._recutting(lambda: fold(ordered_map(on_task, self._tasks(wanted, False))))
+
+    def _tasks(self, wanted: Selection, cached: bool) -> Iterator[_Task]:
+        self._check()
+        cache, cached = self._cache, cached and self._streams
+        held = {key: cache.get(key, wanted.names, wanted.plain) for key in self._shares if cached}
+        if held and all(held.values()):  # so that nothing need be opened or unpacked
+            for key, share in self._shares.items():
+                yield _Task(key, share, partial(list, held[key] or ()))
+            return
+
+        read = self._read if cached else Run.read
+        del held
+        shares = {}
+        for run in runs_of(self._checks, len(wanted.names)):
+            shares[run.key] = run.share
+            yield _Task(run.key, run.share, partial(read, run, wanted))
+        self._shares = shares
+
+    def _read(self, run: Run, wanted: Selection) -> list[RawRows]:
+        if not (found := self._cache.get(run.key, wanted.names, wanted.plain)):
+            self._cache.put(run.key, found := run.read(wanted), run.share)
+        return found
+
+    def _remote_parts(
+        self, wanted: Selection, load: "_Load", starts: Mapping[Key, int]
+    ) -> Iterator[Part]:
+        """A table whose chunks carry their rows is one part, which a worker reads for itself."""
+        self._check()
+        total = sum(table.file.size for table in self.tables) or 1
+        for i, check in enumerate(self._checks):
+            share = check.table.file.size / total
+            if check.table.serial:
+                yield Part(partial(load.table, check, wanted, starts.get((i, 0), 0)), share)
+                continue
+            for j, run in enumerate(runs_of([check], len(wanted.names))):
+                read = partial(run.read, wanted)
+                yield Part(partial(load.rows, read, starts.get((i, j), 0)), share * run.share)
+
+    def _measured(self, columns: int = 0) -> dict[Key, int]:
+        """The height of each chunk. A pass will follow, so text is parsed now if it can be kept."""
+        self._check()
+        columns = 0 if self._streams else columns
+        if columns in self._heights:
+            return self._heights[columns]
+        self.expect_more_passes()
+        parses = self._streams and bool(self._asked)
+        plain = self._decoder(Request(self._asked))[1] if parses else frozenset()
+        wanted = Selection([*self._asked], [*self._asked], plain)
+
+        def measure(run: Run) -> dict[Key, int]:
+            if parses and self._cache.has_room:
+                heights = [rows.frame.height for rows in self._read(run, wanted)]
+            else:
+                heights = run.heights()
+            return {(run.key[0] + i, run.key[1]): height for i, height in enumerate(heights)}
+
+        def measure_all() -> dict[Key, int]:
+            found = ordered_map(measure, runs_of(self._checks, columns))
+            return {key: height for each in found for key, height in each.items()}
+
+        return self._heights.setdefault(columns, self._recutting(measure_all))
+
+    def _check(self) -> None:
+        refuse_if_forked()
+        for table in self.tables:
+            table.file.check()
 
     def _recutting(self, job: Callable[[], T]) -> T:
         while True:
@@ -203,32 +245,27 @@ class Files(Source):
         # Files that come together are usually written alike, and each signal costs a restart.
         for table in self.tables:
             table.cut_in_turn()
-        self._sizes = None
-
-    def _measured(self, columns: int = 0) -> Sizes:
-        refuse_if_forked()
-
-        def measure() -> Sizes:
-            sizes: Sizes = [[] for _ in self.tables]
-            tables = enumerate(self.tables)
-            chunks = ((i, chunk) for i, table in tables for chunk in table.chunks(columns))
-            for i, size in ordered_map(lambda item: (item[0], item[1].measure()), chunks):
-                sizes[i].append(size)
-            return sizes
-
-        return self._recutting(measure)
+        self._cache.clear()
+        self._shares, self._heights = {}, {}
 
 
-def _load(wanted: Selection, decode: Decode, chunk: Chunk, start: int) -> Iterable[Batch]:
-    rows = wanted.read(chunk)
-    if rows.frame.height:
-        batch = decode(rows._replace(origin=replace(rows.origin, start=start)))
-        batch.audit = list(rows.notes), batch.audit
-        yield batch
+@dataclass(frozen=True)
+class _Load:
+    """The part of a pass that may travel to workers."""
 
+    decode: Decode
+    joins: bool
 
-def _load_table(wanted: Selection, decode: Decode, start: int) -> Iterable[Batch]:
-    for chunk in wanted.table.chunks():
-        for batch in _load(wanted, decode, chunk, start):
-            start += batch.size
-            yield batch
+    def rows(self, read: Callable[[], list[RawRows]], start: int) -> Iterator[Batch]:
+        for rows in joined(read()) if self.joins else read():
+            if rows.frame.height:
+                batch = self.decode(rows._replace(origin=replace(rows.origin, start=start)))
+                batch.audit = list(rows.notes), batch.audit
+                start += batch.size
+                yield batch
+
+    def table(self, check: TotalsCheck, wanted: Selection, start: int) -> Iterator[Batch]:
+        for run in runs_of([check], len(wanted.names)):
+            for batch in self.rows(partial(run.read, wanted), start):
+                start += batch.size
+                yield batch

@@ -1,12 +1,12 @@
 """What every format offers: a table whose rows come in chunks."""
 
+import os
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass, field
-from itertools import islice
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,10 @@ import polars as pl
 from leastwise.arrays import Integers
 from leastwise.errors import DataError, quote
 from leastwise.read.batch import Origin
+from leastwise.read.totals.suspects import REACH, Row
+
+HEAD = 1 << 16
+"""How many of a file's first bytes are read to tell its format."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,8 @@ class File:
     """If the source has other files too, its path from the folder that holds them all."""
     partitions: Mapping[str, str | None] = field(default_factory=dict)
     """The columns that its folders spell out, as in `year=2024`."""
+    packing: str | None = None
+    """The module that unpacks it, if it is compressed."""
 
     def __str__(self) -> str:
         return quote(self.name, 200)
@@ -44,12 +50,23 @@ class File:
         return spot if self.among is None else f"{self.title}, {spot}"
 
     def check(self) -> None:
-        if self.stamp and not (self.path.exists() and stamp_of(self.path) == self.stamp):
+        if self.stamp and self._stamp_now() != self.stamp:
             raise DataError(f"{self} has changed since it was opened. Read it again.")
+
+    def _stamp_now(self) -> tuple[int, int] | None:
+        try:
+            return stamp_of(self.path)
+        except OSError:
+            return None
+
+
+def is_hidden(name: str) -> bool:
+    """Dot files, markers such as _SUCCESS, and Excel's lock files."""
+    return name.startswith((".", "_", "~$"))
 
 
 def stamp_of(path: Path) -> tuple[int, int]:
-    status = path.stat()
+    status = os.stat(path)
     return status.st_size, status.st_mtime_ns
 
 
@@ -88,9 +105,18 @@ class Given(Lines):
 
 
 class RawRows(NamedTuple):
+    """Columns as the file stores them, before it is decided what they mean."""
+
     frame: pl.DataFrame
-    origin: Lines
+    origin: Origin
     notes: tuple[str, ...] = ()
+
+    def without_ends(self, top: int, bottom: int) -> "RawRows":
+        origin, height = self.origin, self.frame.height
+        if top and isinstance(origin, Lines):
+            offsets = np.arange(height) if origin.offsets is None else origin.offsets
+            origin = replace(origin, offsets=offsets[top:])
+        return RawRows(self.frame[top : height - bottom], origin, self.notes)
 
 
 def frame_of(columns: Mapping[str, pl.Series], height: int) -> pl.DataFrame:
@@ -98,55 +124,104 @@ def frame_of(columns: Mapping[str, pl.Series], height: int) -> pl.DataFrame:
     return pl.DataFrame(columns) if columns else pl.DataFrame(height=height)
 
 
+@dataclass
 class Chunk(ABC):
     """A run of rows that can be read by itself."""
 
     share: float
+    """Its fraction of the table."""
+    is_first: bool
+    is_last: bool
 
     @abstractmethod
     def read(self, names: Sequence[str], plain: Set[str] = frozenset()) -> RawRows:
         """These columns. Those that are likely `plain` numbers may come as such, not as text."""
 
     @abstractmethod
-    def measure(self) -> tuple[int, int]:
-        """How many rows it has, and how many lines they take."""
+    def measure(self) -> int:
+        """How many rows it has."""
 
-    def follow(self, lines: int) -> None:  # noqa: B027
-        """Learn how many lines the table's earlier chunks take."""
+    def head(self) -> Sequence[Row]:
+        """Its first few rows, if they may be totals."""
+        return ()
+
+    def tail(self) -> Sequence[Row]:
+        """Its last few rows, if they may be totals."""
+        return ()
+
+    def joins(self, other: "Chunk") -> bool:
+        """Whether a chunk of another file has the same columns, and can be read with this one."""
+        return False
+
+    def read_with(
+        self, others: Sequence[Any], names: Sequence[str], plain: Set[str]
+    ) -> list[RawRows]:
+        """The rows of this chunk, and of each of some that it joins."""
+        return [chunk.read(names, plain) for chunk in (self, *others)]
+
+
+@dataclass
+class HeldChunk(Chunk):
+    """Rows that are already in memory."""
+
+    rows: RawRows
+
+    def read(self, names: Sequence[str], plain: Set[str] = frozenset()) -> RawRows:
+        frame = self.rows.frame
+        return self.rows._replace(frame=frame_of({n: frame[n] for n in names}, frame.height))
+
+    def measure(self) -> int:
+        return self.rows.frame.height
+
+    def head(self) -> Sequence[Row]:
+        return self.rows.frame[:REACH].rows()
+
+    def tail(self) -> Sequence[Row]:
+        return self.rows.frame[-REACH:].rows()
 
 
 class FileTable(ABC):
+    """A format is a subclass of this, made from a `File` and a `Reading`, and listed in FORMATS."""
+
+    signature: ClassVar[bytes] = b""
+    """The pattern of its files' first bytes."""
+    suffixes: ClassVar[tuple[str, ...]] = ()
+    """Of the files in a folder that are taken for tables."""
+    streams: ClassVar[bool] = False
+    """Whether each pass parses it from a stream of bytes, which may then be compressed."""
+
     file: File
     names: tuple[str, ...]
     notes: tuple[str, ...] = ()
     twins: Mapping[str, str] = {}
     """The columns whose heading is not theirs alone, with that heading."""
+    remarks: Mapping[str, str] = {}
+    """A note for some columns, to be given if they are used."""
     serial: bool = False
     """Whether the chunks can only be found in turn, and so carry their rows with them."""
-    keeps_blanks: bool = False
-    """Whether a row of empty cells counts, if some row with values comes after it."""
 
     @abstractmethod
     def chunks(self, columns: int = 0) -> Iterator[Chunk]:
         """The rows in order. A format that stores columns apart sizes them by how many are read."""
 
     @property
-    def is_one_chunk(self) -> bool:
-        return len(list(islice(self.chunks(), 2))) < 2
+    def rough_rows(self) -> int:
+        return sum(chunk.measure() for chunk in self.chunks())
+
+    def twin(self, file: File, head: bytes) -> "FileTable | None":
+        """Another file, if it is so like this one that it can be opened more quickly."""
+        return None
 
     def cut_in_turn(self) -> None:
         self.serial = True
 
-    def with_blanks(self) -> "FileTable":
-        twin = object.__new__(type(self))  # `copy` would drop what is not pickled
-        vars(twin).update(vars(self), keeps_blanks=True)
-        return twin
-
 
 def matches(name: str, names: Iterable[str]) -> list[str]:
     """The column called `name`, or else those that differ from it only in how they are typed."""
+    if name in names:
+        return [name]
+    return [other for other in names if loosely(other) == loosely(name)]
 
-    def key(text: str) -> list[str]:
-        return unicodedata.normalize("NFKC", text).casefold().split()
 
-    return [name] if name in names else [other for other in names if key(other) == key(name)]
+def loosely(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

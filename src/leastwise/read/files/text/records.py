@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from leastwise.arrays import Integers, Mask
 from leastwise.errors import counted, quote
 from leastwise.read.files.layout import Layout, filled
+from leastwise.read.files.table import frame_of
 
 _NEWLINE, _RETURN, _QUOTE = b'\n\r"'
 _LONGEST_CELL = 1 << 26
@@ -53,6 +55,27 @@ class Dialect:
         lines = lines_of(data.decode("latin-1"))
         return sum(map(len, lines[: max(start for start, _ in self.records(lines))]))
 
+    def parse(
+        self, data: bytes, layout: Layout, names: Sequence[str], plain: Set[str], blanks: bool
+    ) -> tuple[pl.DataFrame, Integers | None]:
+        """These columns, and the line on which each row began, unless each line is a row."""
+        frame, offsets = None, None
+        if not self.cell and b'"' not in data:
+            with suppress(pl.exceptions.PolarsError):
+                frame = self._parsed(data, layout, names, plain)
+        # Polars pads short rows and clips long ones. But a short row ends in a null, and if there
+        # is none, a long row shows in the number of separators.
+        if (
+            frame is None
+            or frame.to_series(-1).has_nulls()
+            or occurrences(data, self.separator) != frame.height * (layout.width - 1)
+        ):
+            regular, offsets = self.regular(data, layout, blanks)
+            if frame is None or regular is not data:
+                frame = self._parsed(regular, layout, names, plain)
+        columns = {name: frame.get_column(str(layout.slots[name])) for name in names}
+        return frame_of(columns, frame.height), offsets
+
     def regular(self, data: bytes, layout: Layout, blanks: bool) -> tuple[bytes, Integers]:
         """The records as Polars can be trusted to read them, and the line on which each began."""
         separated = self._separated(data) if self.cell else data
@@ -82,6 +105,28 @@ class Dialect:
             writer.writerow((record + [""] * layout.width)[: layout.width])
             starts.append(start)
         return text.getvalue().encode(), np.array(starts, np.int64)
+
+    def _parsed(
+        self, data: bytes, layout: Layout, names: Sequence[str], plain: Set[str]
+    ) -> pl.DataFrame:
+        """These columns and the last one, each named by its place."""
+        slots, width = layout.slots, layout.width
+        floats = {slots[name] for name in plain}
+        # Or Polars would take a first cell such as "x^2" for a compressed stream.
+        guard = b"\n" * data.startswith(b"x")
+        try:
+            return pl.read_csv(
+                guard + data,
+                has_header=False,
+                skip_lines=len(guard),
+                separator=self.separator,
+                schema={str(i): pl.Float64 if i in floats else pl.String for i in range(width)},
+                columns=sorted({width - 1, *(slots[name] for name in names)}),
+            )
+        except pl.exceptions.ComputeError:
+            if not plain:
+                raise
+            return self._parsed(data, layout, names, frozenset())
 
     def _separated(self, data: bytes) -> bytes:
         lines = pl.Series(data.decode().split("\n"))

@@ -1,28 +1,14 @@
-"""Tell a text file's encoding and separator."""
+"""Tell what separates the cells of a text file."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 
-from leastwise.read.files.records import Dialect
+from leastwise.read.files.text.records import Dialect
 
 ONE_COLUMN = Dialect("\x1f")
 _SPACED = Dialect("\t", r'"[^"]*"|\S+')
 _PADDED = Dialect("\t", r'"[^"]*"|\S+(?: \S+)*')
-
-
-def encoding_of(data: bytes) -> str | None:
-    """The encoding, or None if the bytes are not text."""
-    if b"\0" not in data:  # the library can take short, valid UTF-8 for Windows-1252
-        with suppress(UnicodeDecodeError):
-            data.decode()
-            return "utf_8"
-    from charset_normalizer import from_bytes
-
-    wide = ["utf_8", "utf_16", "utf_16_le", "utf_16_be"] if b"\0" in data else []
-    best = from_bytes(data, cp_isolation=[*wide, "cp1252"], threshold=1).best()
-    return best.encoding if best else None
 
 
 def separated(lines: Sequence[str]) -> Dialect | None:
