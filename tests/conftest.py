@@ -11,7 +11,7 @@ import support
 import leastwise as lw
 from leastwise.cli.commands import app
 from leastwise.moments import engine
-from leastwise.read import table
+from leastwise.read.sources.memory import InMemory
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -32,7 +32,7 @@ def shops():
 @pytest.fixture
 def batch_rows(monkeypatch):
     """Call it to have data in memory scanned so many rows at a time."""
-    return lambda rows: monkeypatch.setattr(table.Table, "_batch_rows", lambda self, width: rows)
+    return lambda rows: monkeypatch.setattr(InMemory, "_batch_rows", lambda self, width: rows)
 
 
 @pytest.fixture(scope="session", autouse=True)

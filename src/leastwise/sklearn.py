@@ -9,9 +9,9 @@ from leastwise.api.forecast import forecast
 from leastwise.api.result import Fit
 from leastwise.arrays import Floats
 from leastwise.errors import DataError
-from leastwise.read.open import open_table
 from leastwise.read.scan import scan
 from leastwise.read.source import Request
+from leastwise.read.sources.open import open_table
 from leastwise.solve.penalty import ElasticNet
 from leastwise.solve.solution import minimum_norm
 

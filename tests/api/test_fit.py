@@ -277,7 +277,7 @@ BAD = [
     (lambda f: lw.fit(f[["area"]], f.sales[::-1]), "different indexes"),
     (lambda f: lw.fit(f, f.sales), "already has a column 'sales'"),
     (lambda f: lw.fit(f[["area", "area", "sales"]], "sales"), "Two columns"),
-    (lambda f: lw.fit({"x": [1, "a", 3], "y": [1, 2, 4]}, "y"), "'x' holds"),
+    (lambda f: lw.fit({"x": [1, b"a", 3], "y": [1, 2, 4]}, "y"), "'x' holds"),
     (lambda f: lw.fit(np.ones((3, 2), complex), [1, 2, 3]), "complex"),
     (lambda f: lw.fit(None, "y"), "must be a path"),
     (lambda f: lw.fit("no such file.csv", "y"), "no such file.csv"),

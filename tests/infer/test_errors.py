@@ -56,7 +56,7 @@ def test_time_orders_the_rows(shops, batch_rows):
 
 
 def test_a_source_too_large_to_sort_must_be_in_order(shops, monkeypatch):
-    monkeypatch.setattr("leastwise.read.ordered.MOST_SORTED_CELLS", 100)
+    monkeypatch.setattr("leastwise.read.sources.ordered.MOST_SORTED_CELLS", 100)
     assert lw.fit(shops.sort_values("day"), FORMULA, se="HAC", time="day").n == 300
     with pytest.raises(lw.DataError, match="Sort the source"):
         lw.fit(shops, FORMULA, se="HAC", time="day")

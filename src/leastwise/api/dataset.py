@@ -16,7 +16,7 @@ from leastwise.errors import DataError, quote
 from leastwise.moments.engine import problem_of_size
 from leastwise.options.reading import Reading
 from leastwise.read.batch import Batch, as_labels
-from leastwise.read.conform import Conformity
+from leastwise.read.cells.conform import Conformity
 from leastwise.read.labels import Labels
 from leastwise.read.scan import scan, stream
 from leastwise.read.source import Kind, Request, Source

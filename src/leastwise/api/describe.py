@@ -18,9 +18,9 @@ from leastwise.moments.block import Block
 from leastwise.moments.moments import Moments
 from leastwise.read.batch import Batch
 from leastwise.read.labels import Labels, level_name
-from leastwise.read.open import open_source
 from leastwise.read.scan import scan
 from leastwise.read.source import Kind, Request, Source, settled
+from leastwise.read.sources.open import open_source
 from leastwise.show.results import description_sections
 
 if TYPE_CHECKING:

@@ -21,7 +21,7 @@ from leastwise.infer.terms import condition_number
 from leastwise.model.record import Model
 from leastwise.moments.block import Block
 from leastwise.moments.moments import Moments
-from leastwise.read.scan import merge
+from leastwise.read.merging import merge
 from leastwise.solve.closed import solve
 from leastwise.solve.solution import TARGET, Problem, Solution
 
@@ -50,7 +50,7 @@ def row_frames(model: Model, data: Dataset) -> Iterator["pl.DataFrame"]:
     """The table of rows in pieces. If the data has changed, the error comes after the last."""
     import polars as pl
 
-    from leastwise.read.series import refuse_if_forked
+    from leastwise.read.forks import refuse_if_forked
 
     refuse_if_forked()
     sweep, prints = Sweep(model, dense=True), None

@@ -27,8 +27,8 @@ from leastwise.formula.syntax import columns_in
 from leastwise.infer.linear import combinations, undetermined
 from leastwise.model.record import Model
 from leastwise.read.batch import Batch, Column, as_labels, is_missing, take_rows
-from leastwise.read.open import open_like
 from leastwise.read.source import Source, settled
+from leastwise.read.sources.open import open_like
 
 _MOST_GROUPS = 1000
 

@@ -13,8 +13,8 @@ from leastwise.api.training import Training
 from leastwise.design.formula import Roles, bind
 from leastwise.errors import OptionError, quote, suggestion
 from leastwise.model.record import Model
-from leastwise.read.open import open_source
 from leastwise.read.source import settled
+from leastwise.read.sources.open import open_source
 from leastwise.show import plots
 from leastwise.show.chart import Chart
 from leastwise.solve.descent import MOST_EPOCHS

@@ -12,7 +12,7 @@ from leastwise.api.result import Fit
 from leastwise.api.training import Training
 from leastwise.design.formula import Roles, mentioned
 from leastwise.errors import OptionError
-from leastwise.read.open import open_source
+from leastwise.read.sources.open import open_source
 from leastwise.solve.descent import GradientDescent
 from leastwise.solve.penalty import ElasticNet
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def frame(columns: Mapping[str, Any], sections: Sequence[Section] = ()) -> "Frame":
     """What is undefined is null. It shows as the `sections`, if there are any."""
-    from leastwise.read.series import refuse_if_forked
+    from leastwise.read.forks import refuse_if_forked
     from leastwise.show.frame import Frame
 
     refuse_if_forked()

@@ -11,8 +11,8 @@ from leastwise.api.validate import with_test
 from leastwise.design.spec import Spec
 from leastwise.formula.syntax import columns_in
 from leastwise.model.record import Model
-from leastwise.read.open import open_like
 from leastwise.read.source import Source, settled
+from leastwise.read.sources.open import open_like
 
 
 def needed_columns(spec: Spec) -> list[str]:

@@ -21,8 +21,8 @@ from leastwise.model.record import Model
 from leastwise.moments.engine import warm_up_if_earned
 from leastwise.moments.products import transformed
 from leastwise.read.batch import Batch
-from leastwise.read.open import open_like
 from leastwise.read.source import Source, settled
+from leastwise.read.sources.open import open_like
 
 BOUNDS = ("mean_low", "mean_high", "low", "high")
 

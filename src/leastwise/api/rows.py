@@ -18,7 +18,7 @@ from leastwise.model.record import Model
 from leastwise.moments.block import Block
 from leastwise.moments.products import dot, transformed
 from leastwise.read.batch import Batch
-from leastwise.read.scan import fold
+from leastwise.read.merging import fold
 from leastwise.solve.absorb import Absorbed
 
 _HOST_CELLS, _DEVICE_CELLS = 1 << 19, 1 << 26

@@ -8,7 +8,7 @@ from leastwise.design.census import Census
 from leastwise.design.tally import Tally, tally
 from leastwise.errors import DataError, counted, listing, quote
 from leastwise.moments.precision import PLAIN, Precision
-from leastwise.read.scan import fold
+from leastwise.read.merging import fold
 
 _LARGEST, _SMALLEST = 1e140, 1e-140
 

@@ -10,7 +10,7 @@ from leastwise.design.select import select
 from leastwise.errors import DataError, quote
 from leastwise.read.batch import Batch, Origin, as_labels
 from leastwise.read.labels import Labels
-from leastwise.read.ordered import Sorted
+from leastwise.read.sources.ordered import Sorted
 
 
 @dataclass(frozen=True)

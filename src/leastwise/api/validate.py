@@ -21,7 +21,7 @@ from leastwise.infer.quality import Score
 from leastwise.model.record import Model
 from leastwise.moments.moments import Moments
 from leastwise.read.batch import Batch
-from leastwise.read.scan import fold
+from leastwise.read.merging import fold
 from leastwise.solve.solution import residual_vectors
 
 

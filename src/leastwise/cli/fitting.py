@@ -13,8 +13,8 @@ from leastwise.cli.output import remark, show, show_json
 from leastwise.design.formula import Roles, bind, mentioned
 from leastwise.errors import DataError, FileError, OptionError, counted, quote
 from leastwise.formula.syntax import backticked
-from leastwise.read.open import open_source
 from leastwise.read.source import Source, settled
+from leastwise.read.sources.open import open_source
 from leastwise.show import results, summary
 
 _COMPARISON_FOLDS = 5

@@ -9,7 +9,7 @@ from leastwise.design.rounding import rounding_of
 from leastwise.design.select import Sample
 from leastwise.design.spec import Spec
 from leastwise.moments.moments import Moments, widest
-from leastwise.read.scan import merge
+from leastwise.read.merging import merge
 
 
 @dataclass(frozen=True, eq=False)

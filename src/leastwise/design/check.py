@@ -93,7 +93,7 @@ class Checker:
                 "or the alphabet's. Name the levels with == and |."
             )
         if node.op == "text" and wanted == "date":
-            from leastwise.read.files import parse_date
+            from leastwise.read.cells.zones import parse_date
 
             if (days := parse_date(str(node.value).upper())) is None:
                 raise FormulaError(f"{quote(node.value)} is not a date. Write it as '2024-03-01'.")

@@ -1,7 +1,7 @@
 """A run of rows, held as columns."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any, NamedTuple, TypeAlias
 
@@ -20,6 +20,13 @@ class Origin:
 
     start: int = 0
     """The position of the first row. It is sure only if the request asked for positions."""
+
+    is_typed_in = False
+    """Whether the values were typed on the command line."""
+
+    def after(self, rows: int) -> "Origin":
+        """The origin of a batch that begins so many rows later."""
+        return replace(self, start=self.start + rows) if rows else self
 
     def numbers(self, rows: Integers) -> Integers:
         """The numbers by which a user knows these rows of the batch."""
@@ -135,10 +142,11 @@ def take_rows(column: Column, rows: Integers | slice) -> Column:
 
 
 def joined(columns: Sequence[Column]) -> Column:
-    if not isinstance(columns[0], Labels):
+    if not any(isinstance(column, Labels) for column in columns):
         return namespace(columns[0]).concat(list(columns))
-    levels = reduce(union, (column.levels for column in columns))
-    return Labels(np.concatenate([column.recoded(levels) for column in columns]), levels)
+    parts = [as_labels(column) for column in columns]
+    levels = reduce(union, (part.levels for part in parts))
+    return Labels(np.concatenate([part.recoded(levels) for part in parts]), levels)
 
 
 def as_labels(column: Column) -> Labels:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from leastwise.errors import LeastwiseError, OptionError, quote
-from leastwise.read.scan import fold, merge
+from leastwise.read.merging import fold, merge
 from leastwise.read.source import Part
 
 try:

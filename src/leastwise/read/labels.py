@@ -7,10 +7,13 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from leastwise.arrays import Array, Integers, to_host
+from leastwise.arrays import Array, Integers, Mask, to_host
 
 Levels: TypeAlias = NDArray[Any]
 """Distinct values in ascending order: numbers, booleans, or `str` objects by code point."""
+
+LONG = 2**53
+"""From this size on, float64 merges neighbouring whole numbers."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Labels:
             return cls(values.view(np.int8), np.array([False, True]))
         if values.size and np.can_cast(values.dtype, float):
             least, most = values.min().item(), values.max().item()
-            if most - least < 4 * values.size + 256 and -(2**53) < least <= most < 2**53:
+            if most - least < 4 * values.size + 256 and -LONG < least <= most < LONG:
                 whole = values.astype(np.int64, copy=False)
                 if values.dtype.kind != "f" or (whole == values).all():  # no sort is needed
                     return cls(whole - int(least), np.arange(int(least), int(most) + 1)).compact()
@@ -46,6 +49,14 @@ class Labels:
         if levels.size and levels[-1] != levels[-1]:
             return cls(np.where(codes == levels.size - 1, -1, codes), levels[:-1])
         return cls(codes, levels)
+
+    @classmethod
+    def of_integers(cls, values: Integers, missing: Mask) -> "Labels":
+        """With every digit, which a float with NaN for the missing would not keep."""
+        present = cls.of_numbers(values[~missing])
+        codes = np.full(len(values), -1)
+        codes[~missing] = present.codes
+        return cls(codes, present.levels)
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -70,8 +81,27 @@ class Labels:
         return np.append(places(self.levels, known), -1).take(self.codes)
 
 
+def has_long(numbers: Array) -> bool:
+    """Whether these are integers, of which float64 could not hold one."""
+    if numbers.dtype.kind not in "iu" or numbers.itemsize < 8 or not numbers.size:
+        return False
+    return max(-int(numbers.min()), int(numbers.max())) >= LONG
+
+
 def same_levels(a: Levels, b: Levels) -> bool:
-    return a is b or (len(a) == len(b) and bool((a == b).all()))
+    return a is b or (len(a) == len(b) and bool(np.equal(*_comparable(a, b)).all()))
+
+
+def _comparable(a: Levels, b: Levels) -> tuple[Levels, Levels]:
+    """In one type that keeps every digit, where NumPy would compare them as float64."""
+    if a.dtype == b.dtype or object in (a.dtype, b.dtype) or not (has_long(a) or has_long(b)):
+        return a, b
+    for dtype in (np.int64, np.uint64):
+        with np.errstate(invalid="ignore"):
+            cast = a.astype(dtype), b.astype(dtype)
+        if (cast[0].tolist(), cast[1].tolist()) == (a.tolist(), b.tolist()):
+            return cast
+    return a.astype(object), b.astype(object)
 
 
 def union(a: Levels, b: Levels) -> Levels:
@@ -80,6 +110,7 @@ def union(a: Levels, b: Levels) -> Levels:
         return a
     if not len(a):
         return b
+    a, b = _comparable(a, b)
     if span := _short_span(a, b):
         seen = np.zeros(len(span), bool)
         seen[a - span.start] = seen[b - span.start] = True
@@ -101,6 +132,7 @@ def places(levels: Levels, known: Levels) -> Integers:
     """Where each level stands among the known ones, or -1."""
     if not len(known):
         return np.full(len(levels), -1)
+    levels, known = _comparable(levels, known)
     if span := _short_span(levels, known):
         table = np.full(len(span), -1)
         table[known - span.start] = np.arange(len(known))

@@ -1,69 +1,86 @@
 """Polars series as the columns of a batch."""
 
-import os
-from functools import cache
-
 import numpy as np
 import polars as pl
 
-from leastwise.errors import DataError, LeastwiseError, quote
+from leastwise.errors import DataError, quote
 from leastwise.read.batch import Column
-from leastwise.read.labels import Labels
-from leastwise.read.source import Kind
+from leastwise.read.labels import LONG, Labels
+from leastwise.read.source import Kind, Stored
 
 _TICKS_A_DAY = {"ms": 864e5, "us": 864e8, "ns": 864e11}
+_NUMBER, _TEXT = Kind("number"), Kind("text")
+_STORED: dict[type, Stored] = {
+    **dict.fromkeys([pl.Float16, pl.Float32, pl.Float64], Stored(_NUMBER)),
+    **dict.fromkeys([pl.Int8, pl.Int16, pl.Int32, pl.UInt8, pl.UInt16, pl.UInt32], Stored(_NUMBER)),
+    **dict.fromkeys([pl.Int64, pl.UInt64], Stored(_NUMBER, "integers")),
+    **dict.fromkeys([pl.Decimal, pl.Int128, pl.UInt128], Stored(_NUMBER, "decimals")),
+    pl.Duration: Stored(_NUMBER, "durations"),
+    pl.Date: Stored(Kind("date")),
+    pl.String: Stored(_TEXT, "words"),
+    pl.Categorical: Stored(_TEXT),
+    pl.Boolean: Stored(Kind("boolean")),
+    pl.Null: Stored(Kind("empty")),
+}
+_NAN: dict[type, pl.Series] = {
+    dtype: pl.Series([np.nan], dtype=dtype) for dtype in (pl.Float32, pl.Float64)
+}
 
 
-@cache
-def _first_process() -> int:
-    return os.getpid()
-
-
-def refuse_if_forked() -> None:
-    """Call before any Polars query: in a child forked after its first query, Polars hangs."""
-    if _first_process() != os.getpid():
-        raise LeastwiseError(
-            "Files, tables and Polars frames cannot be used in a forked process, because Polars "
-            "would hang. Start the process with multiprocessing.get_context('spawn')."
-        )
-
-
-def kind_of_type(name: str, dtype: pl.DataType) -> Kind:
-    if dtype.is_numeric() or dtype == pl.Duration:
-        return Kind("number")
-    if dtype in (pl.Date, pl.Datetime):
-        return Kind("date")
+def stored_as(name: str, dtype: pl.DataType) -> Stored:
+    if stored := _STORED.get(type(dtype)):
+        return stored
+    if isinstance(dtype, pl.Datetime):
+        return Stored(Kind("date", zone=dtype.time_zone))
     if isinstance(dtype, pl.Enum):
-        return Kind("text", tuple(dtype.categories))
-    if dtype in (pl.String, pl.Categorical):
-        return Kind("text")
-    if dtype in (pl.Boolean, pl.Null):
-        return Kind("boolean" if dtype == pl.Boolean else "empty")
+        return Stored(Kind("text", tuple(dtype.categories)))
     raise DataError(
         f"Column {quote(name)} has the type {dtype}, which is neither numbers, dates nor labels. "
         "Convert it, or leave it out of the formula."
     )
 
 
-def column_of(series: pl.Series) -> Column:
-    """The series as numbers or labels, without a copy where that can be done."""
+def column_of(series: pl.Series, exact: bool = False) -> Column:
+    """The series as numbers or labels, without a copy where that can be done.
+
+    If `exact`, long integers become labels, and so do decimals, as their digits.
+    """
+    if series.name.startswith(("^", "*")):  # Polars would take it for a pattern
+        series = series.alias("")
     dtype = series.dtype
-    if dtype in (pl.String, pl.Categorical):
-        text = series.cast(pl.String)
-        series = text.cast(pl.Enum(text.unique().drop_nulls().sort()))
-        dtype = series.dtype
-    if isinstance(dtype, pl.Enum):
-        codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-        return Labels.of_text(codes, dtype.categories.to_list())
-    if dtype == pl.Boolean:
+    if (base := type(dtype)) in _NAN:
+        return _with_nan(series, base)
+    if base in (pl.Decimal, pl.Int128, pl.UInt128) and exact:
+        return _labels(series.cast(pl.String).str.replace(r"\.0*$|(\.[0-9]*[1-9])0+$", "${1}"))
+    if base in (pl.String, pl.Categorical, pl.Enum):
+        return _labels(series)
+    if base is pl.Boolean:
         return Labels(series.cast(pl.Int8).fill_null(-1).to_numpy(), np.array([False, True]))
     if isinstance(dtype, pl.Datetime | pl.Duration):
         return series.to_physical().to_numpy() / _TICKS_A_DAY[dtype.time_unit]
-    if dtype == pl.Date:
+    if base in (pl.Int64, pl.UInt64) and exact and _has_long(series):
+        return Labels.of_integers(series.fill_null(0).to_numpy(), series.is_null().to_numpy())
+    if base is pl.Date:
         series = series.to_physical()
-    elif dtype in (pl.Decimal, pl.Null, pl.Int128, pl.UInt128):
-        series = series.cast(pl.Float64)
-    if series.has_nulls():  # five times as fast as leaving it to `to_numpy`
-        series = series if series.dtype.is_float() else series.cast(pl.Float64)
-        series = series.zip_with(series == series, pl.Series([np.nan], dtype=series.dtype))
+    if base in (pl.Decimal, pl.Null, pl.Int128, pl.UInt128) or series.has_nulls():
+        wider = pl.Float32 if base is pl.Float16 else pl.Float64
+        return _with_nan(series.cast(wider), wider)
     return series.to_numpy()
+
+
+def _with_nan(floats: pl.Series, dtype: type) -> Column:
+    if floats.has_nulls():  # five times as fast as leaving it to `to_numpy`
+        floats = floats.zip_with(floats == floats, _NAN[dtype])
+    return floats.to_numpy()
+
+
+def _has_long(integers: pl.Series) -> bool:
+    return any(isinstance(e, int) and abs(e) >= LONG for e in (integers.min(), integers.max()))
+
+
+def _labels(series: pl.Series) -> Labels:
+    if not isinstance(dtype := series.dtype, pl.Enum):
+        text = series.cast(pl.String)
+        series = text.cast(dtype := pl.Enum(text.unique().drop_nulls().sort()))
+    codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    return Labels.of_text(codes, dtype.categories.to_list())

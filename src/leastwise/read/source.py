@@ -1,7 +1,7 @@
 """What every source of rows offers, be it a file, a frame or an array."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -25,8 +25,20 @@ class Kind(NamedTuple):
     """The order of day and month, if the dates were text that puts the year last."""
     unit: str | None = None
     """The sign of currency or percent, if the numbers were text that had one."""
+    zone: str | None = None
+    """The time zone of dates that have one, by its name or as an offset like +05:30."""
+    exact: bool = False
+    """Whether whole numbers serve as labels. A batch holds them as `Labels` if they are long."""
     levels: frozenset[str] = frozenset()
     """The words that a model knows as this column's levels. It is set only in `expected`."""
+
+
+class Stored(NamedTuple):
+    """The type that a frame or a typed file declares for a column."""
+
+    kind: Kind
+    form: Literal["plain", "words", "integers", "decimals", "durations"] = "plain"
+    """Words may spell numbers or dates. Integers and decimals may be too long for float64."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +76,10 @@ class Part(NamedTuple):
 
 class Reconsider(Exception):
     """A late row has changed how the source must be read, so the work must start again."""
+
+
+class WrongGuess(Reconsider):
+    """The arguments are columns whose cells do not fit what their first rows suggested."""
 
 
 @dataclass(eq=False)
@@ -105,12 +121,13 @@ class Source(ABC):
     ) -> dict[str, Kind]:
         """What these columns hold.
 
-        `labels` are those meant as factors, which may mix words with numbers. `expected` is what a
-        model learned in training: text is then read in that way, not guessed afresh.
+        `labels` are those used only to tell groups apart. They may mix words with numbers, and
+        keep every digit. `expected` is what a model learned in training: text is then read in that
+        way, not guessed afresh.
         """
 
     @abstractmethod
-    def parts(self, request: Request) -> Iterator[Part]:
+    def parts(self, request: Request) -> Iterable[Part]:
         """The whole source in order, in pieces of bounded size."""
 
     @abstractmethod

@@ -12,7 +12,7 @@ from polars.io.plugins import register_io_source
 
 from leastwise.atomic import replacing
 from leastwise.errors import FileError, printable, quote
-from leastwise.read.series import refuse_if_forked
+from leastwise.read.forks import refuse_if_forked
 
 _FORMULA = r"^\s*[-=+@]"
 _NUMBER = r"^\s*[-+][$€£¥]?([0-9.,'\s]*([eE][-+]?[0-9]+)?|(?i)inf)\s*[%$€£¥]?\s*$"

@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 
 from leastwise.errors import DataError, counted, option, quote
 from leastwise.options.reading import Reading
-from leastwise.read.files.cells import GAPS
+from leastwise.read.cells.words import GAPS
 from leastwise.read.files.table import File, loosely
 
 Row: TypeAlias = Sequence[str]

@@ -14,15 +14,16 @@ from leastwise.errors import DataError, OptionError, quote
 from leastwise.options.reading import Reading
 from leastwise.read.files import packing
 from leastwise.read.files.feather import FeatherTable
-from leastwise.read.files.guessed import Guessed
 from leastwise.read.files.locate import locate, spool
-from leastwise.read.files.parquet import Parquet, ParquetTable
+from leastwise.read.files.parquet import ParquetTable
 from leastwise.read.files.sheet import SheetTable
 from leastwise.read.files.source import Files
 from leastwise.read.files.statistical import StatisticalTable
 from leastwise.read.files.table import HEAD, File, FileTable, Given, HeldChunk, RawRows, stamp_of
 from leastwise.read.files.text.table import TextTable
-from leastwise.read.series import refuse_if_forked
+from leastwise.read.files.typed import TypedFiles
+from leastwise.read.files.untyped import UntypedFiles
+from leastwise.read.forks import refuse_if_forked
 
 Name: TypeAlias = str | os.PathLike[str]
 
@@ -51,9 +52,9 @@ def open_files(path: Name | Sequence[Name], reading: Reading) -> Files:
             )
         paths = tuple(file.path for file in files if file.path not in spools)
         if typed_tables:
-            source: Files = Parquet((), notes, typed_tables, reading, paths, bool(spools))
+            source: Files = TypedFiles((), notes, typed_tables, reading, paths, bool(spools))
         else:
-            source = Guessed((), notes, tables, reading, paths, bool(spools))
+            source = UntypedFiles((), notes, tables, reading, paths, bool(spools))
     except BaseException:
         _remove(spools)
         raise
@@ -70,7 +71,9 @@ def open_typed(values: Mapping[str, Sequence[str]], reading: Reading) -> Files:
             raise DataError(f"Give {quote(name)} one value or {height}, not {len(cells)}.")
     columns = {name: list(cells) * (height // len(cells)) for name, cells in values.items()}
     frame = pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
-    return Guessed(tables=[_Typed(frame)], reading=replace(reading, every_row=True), is_local=True)
+    return UntypedFiles(
+        tables=[_Typed(frame)], reading=replace(reading, every_row=True), is_local=True
+    )
 
 
 class _Typed(FileTable):

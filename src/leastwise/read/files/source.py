@@ -16,8 +16,8 @@ from leastwise.read.files.runs import Run, Selection, joined, runs_of
 from leastwise.read.files.table import FileTable, RawRows, matches
 from leastwise.read.files.text.table import Miscut
 from leastwise.read.files.totals import TotalsCheck, subtotals_among
-from leastwise.read.scan import fold
-from leastwise.read.series import refuse_if_forked
+from leastwise.read.forks import refuse_if_forked
+from leastwise.read.merging import fold
 from leastwise.read.source import Kind, Part, Reconsider, Request, Source, Subtotals
 from leastwise.read.threads import ordered_map
 

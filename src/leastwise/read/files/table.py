@@ -99,6 +99,7 @@ class Given(Lines):
     """Rows that were typed."""
 
     height: int
+    is_typed_in = True
 
     def place(self, row: int) -> str:
         return "the values given" if self.height == 1 else f"row {row + 1} of the values given"

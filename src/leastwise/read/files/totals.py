@@ -10,7 +10,7 @@ import polars as pl
 
 from leastwise.arrays import Floats
 from leastwise.options.reading import Reading
-from leastwise.read.files.cells import numbers
+from leastwise.read.cells.spelling import numbers
 from leastwise.read.files.table import Chunk, FileTable, RawRows
 from leastwise.read.source import Subtotals
 from leastwise.read.totals.ends import Ends, Totals, find_totals

@@ -1,30 +1,19 @@
-"""How people spell numbers, dates and missing values."""
+"""How people spell numbers and dates."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
 
 import polars as pl
 
-from leastwise.read.series import refuse_if_forked
+from leastwise.read.cells.words import CURRENCY, MONTHS
 
-MISSING = ("", "NA")
-"""What is missing in any column."""
-GAPS = (
-    *("na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "\\n"),
-    *("?", ".", "..", "...", "…", "-", "--", "–", "—", ":"),
-)
-"""What is also missing, in any letter case, in a column that is not text."""
-CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿₫₴₦]|USD|EUR|GBP|CHF|JPY|kr\.?|zł|Kč)"
-
-_MONTHS = (
-    *("january", "february", "march", "april", "may", "june", "july"),
-    *("august", "september", "october", "november", "december"),
-)
 _MONTH_NUMBERS = {
     word: str(number)
-    for number, name in enumerate(_MONTHS, 1)
+    for number, name in enumerate(MONTHS, 1)
     for word in (name, name[:3], name[:4])
 }
+PIVOT = 69
+"""A year of two digits is 19xx from here on, and 20xx below."""
 _STAMP = (
     r"^(?<date>.+?)(?:(?:t|,? +)(?<hour>[01]?[0-9]|2[0-3]):(?<minute>[0-5][0-9])"
     r"(?::(?<second>[0-5][0-9](?:\.[0-9]+)?))? ?(?<half>[ap]m)? ?"
@@ -35,7 +24,7 @@ _STAMP = (
 def trimmed(cells: pl.Series, na: Sequence[str]) -> pl.Series:
     """The cells without the spaces around them, and null where they are missing."""
     cells = cells.str.strip_chars()
-    return cells.set(cells.is_in([*MISSING, *na]).fill_null(False), None)
+    return cells.set(cells.is_in(list(na)).fill_null(False), None)
 
 
 def numbers(cells: pl.Series, decimal: str | None) -> pl.Series:
@@ -47,6 +36,11 @@ def numbers(cells: pl.Series, decimal: str | None) -> pl.Series:
     return _completed(quick, cells, lambda: _spelled_number(decimal))
 
 
+def integers(cells: pl.Series) -> pl.Series:
+    """Trimmed cells that are whole numbers, with every digit; or null."""
+    return cells.str.replace(r"\.0*$", "").cast(pl.Int128, strict=False)
+
+
 def dates(cells: pl.Series, day_first: bool | None) -> pl.Series:
     """Trimmed cells as days since 1970, or null. With no order, 01/02/2024 is not read."""
     iso = cells.set((cells.str.len_bytes() != 10).fill_null(False), None)
@@ -54,21 +48,20 @@ def dates(cells: pl.Series, day_first: bool | None) -> pl.Series:
     return _completed(quick, cells, lambda: _spelled_date(day_first))
 
 
+def offsets(cells: pl.Series) -> pl.Series:
+    """What trimmed dates say of their zone, like +05:30 or Z; or null."""
+    return cells.str.extract(r"(?i):[0-9.]+ ?(?:[ap]m)? ?(z|utc|gmt|[-+][0-9]{2}:?(?:[0-9]{2})?)$")
+
+
 def padded(cells: pl.Series, decimal: str | None) -> pl.Series:
-    """Which numbers are spelled as only a label would be: 01, 1.10 or 1E2, but not 4.0."""
+    """Which numbers are spelled as a label might be: 01, 1.10, 1E2 or beyond 15 digits; not 4.0."""
     point = "," if decimal == "," else r"\."
-    return cells.str.contains(rf"^\s*[-+]?0[0-9]|{point}[0-9]*[1-9]0+\s*$|[0-9][eE]")
+    is_long = (cells.str.len_bytes() > 16) & cells.str.contains(rf"{point}0*[1-9]")
+    return is_long | cells.str.contains(rf"^\s*[-+]?0[0-9]|{point}[0-9]*[1-9]0+\s*$|[0-9][eE]")
 
 
 def booleans(cells: pl.Series) -> pl.Series:
     return cells.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None)
-
-
-def parse_date(text: str) -> float | None:
-    """Days since 1970, if the text is a date that can be read in only one way."""
-    refuse_if_forked()
-    days: float | None = dates(pl.Series([text.strip()]), None)[0]
-    return days
 
 
 def _completed(
@@ -125,7 +118,7 @@ def _spelled_date(day_first: bool | None) -> Sequence[pl.Expr]:
         return pl.col(name).cast(pl.Float64).fill_null(0)
 
     year = pl.col("year").cast(pl.Int32)
-    year = pl.when(year < 69).then(year + 2000).when(year < 100).then(year + 1900).otherwise(year)
+    year += pl.when(year < PIVOT).then(2000).when(year < 100).then(1900).otherwise(0)
     month = pl.col("month").replace(_MONTH_NUMBERS)
     day = pl.concat_str(year, month, "day", separator="-").str.to_date("%Y-%m-%d", strict=False)
     half = pl.col("half")

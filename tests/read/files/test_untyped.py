@@ -14,7 +14,7 @@ def test_labels_may_be_anything(column):
     assert column([1, 2, "3+"], labels={"x"}).columns["x"] == ["1", "2", "3+"]
     assert column([1, 2, "None"], labels={"x"}).columns["x"] == ["1", "2", "None"]
     assert column([-999, -999, 1, 2], labels={"x"}).columns["x"] == [-999, -999, 1, 2]
-    long = [str(2**60), str(2**60 + 1)]
+    long = [2**60, 2**60 + 1]
     assert column(long, labels={"x"}).columns["x"] == long
 
 

@@ -4,7 +4,7 @@ import pytest
 from reading import MARCH_1, read
 
 from leastwise.errors import DataError
-from leastwise.read.files import parse_date
+from leastwise.read.cells.zones import parse_date
 from leastwise.read.source import Kind
 
 

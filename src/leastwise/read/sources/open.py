@@ -1,0 +1,78 @@
+"""Whatever a user passes as data, as a `Source`."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from importlib import import_module
+from typing import Any, TypeAlias
+
+from leastwise.errors import OptionError
+from leastwise.options.reading import Reading
+from leastwise.read.source import Source
+from leastwise.read.sources.columns import is_instance
+
+Opener: TypeAlias = Callable[[Any, Reading, Mapping[str, Any], Sequence[str] | None], Source]
+
+
+def _is_paths(data: object) -> bool:
+    if isinstance(data, list | tuple):
+        return bool(data) and all(isinstance(path, str | os.PathLike) for path in data)
+    return isinstance(data, str) or hasattr(data, "__fspath__")
+
+
+SOURCES: dict[str, Callable[[Any], bool]] = {
+    "paths": _is_paths,
+    "lazy": lambda data: is_instance(data, "polars", "LazyFrame"),
+    "partitioned": lambda data: hasattr(type(data), "__dask_graph__"),
+    "memory": lambda data: True,
+}
+"""Each module of this folder that has an `open_data`, with the test for the data that it takes.
+The first that fits is used, and is imported only then."""
+
+
+def open_source(
+    data: Any,
+    reading: Reading,
+    beside: Mapping[str, Any] | None = None,
+    names: Sequence[str] | None = None,
+) -> Source:
+    """`beside` holds more columns, such as y. `names` are for the columns of a bare array."""
+    for_files = reading.sheet, reading.encoding, reading.fold_case, reading.header
+    if for_files != (None, None, None, True) and not (_is_paths(data) or isinstance(data, Source)):
+        raise OptionError("sheet=, header=, encoding= and fold_case= are for files, not frames.")
+    return _open(data, reading, beside, names)
+
+
+def open_like(
+    data: Any, reading: Reading, beside: Mapping[str, Any] | None, names: Sequence[str]
+) -> Source:
+    """New rows for a model that was read with these options."""
+    # The sheet was one file's, and the spelling of numbers and dates is saved with each column.
+    if (reading.sheet, reading.decimal, reading.day_first) != (None, None, None):
+        reading = replace(reading, sheet=None, decimal=None, day_first=None)
+    return _open(data, reading, beside, names)
+
+
+def open_table(
+    data: Any,
+    na: tuple[str, ...],
+    beside: Mapping[str, Any] | None = None,
+    names: Sequence[str] | None = None,
+) -> Source:
+    return _open(data, Reading(na=na), beside, names)
+
+
+def _open(
+    data: Any, reading: Reading, beside: Mapping[str, Any] | None, names: Sequence[str] | None
+) -> Source:
+    if isinstance(data, Source):
+        return data
+    module = next(module for module, takes in SOURCES.items() if takes(data))
+    return _opener(module)(data, reading, beside or {}, names)
+
+
+@cache
+def _opener(module: str) -> Opener:
+    opener: Opener = import_module(f"{__package__}.{module}").open_data
+    return opener

@@ -1,0 +1,239 @@
+"""Dask frames and arrays: each partition is read as a table, wherever it lives."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import dask
+import numpy as np
+
+from leastwise.errors import DataError, quote
+from leastwise.options.reading import Reading
+from leastwise.read.batch import Batch, Origin
+from leastwise.read.cells.stored import ColumnReader, StoredKinds
+from leastwise.read.labels import Labels
+from leastwise.read.merging import fold, merge
+from leastwise.read.source import Kind, Part, Request, Stored
+from leastwise.read.sources import memory
+from leastwise.read.sources.row_order import RowOrder, order_marks
+from leastwise.read.sources.typed import TypedSource
+
+_SHUFFLE = re.compile("diskshuffle|zpartd|p2p|shuffle-transfer|hash-join")
+"""The tasks that hand rows on in the order in which they happen to arrive."""
+_ORDER = "The Dask collection", "Call .persist() on it first, and sort it if the order matters."
+_USUAL_ROWS = 1 << 18
+
+
+def open_data(
+    data: Any, reading: Reading, beside: Mapping[str, Any], names: Sequence[str] | None
+) -> "Partitioned":
+    if not all(map(dask.is_dask_collection, beside.values())):
+        raise DataError("When X is a Dask collection, y and any weights must be too.")
+    tables = _Tables(reading, tuple(beside), names)
+    specimen = tables.open(*map(_without_rows, (data, *beside.values())))
+    if _can_join(data, beside):
+        # From two graphs, Dask may run a shuffle twice, and so order X and y differently.
+        data = data.assign(**beside) if data.ndim == 2 else data.to_frame().assign(**beside)
+        tables, collections = replace(tables, beside=()), [data]
+        specimen = tables.open(data._meta)
+    else:
+        collections = _paired(data, list(beside.values()))
+    return Partitioned(specimen.names, [], StoredKinds(reading), collections, tables, specimen)
+
+
+def _can_join(data: Any, beside: Mapping[str, Any]) -> bool:
+    """Whether the other columns come from the same frame, so that Dask can pair their rows."""
+    if not (beside and all(hasattr(each, "expr") for each in (data, *beside.values()))):
+        return False
+    from dask.dataframe.dask_expr._expr import are_co_aligned
+
+    return not _is_array(data) and are_co_aligned(data.expr, *(v.expr for v in beside.values()))
+
+
+def _paired(data: Any, others: list[Any]) -> list[Any]:
+    """The collections, with partitions that hold the same rows."""
+    if any(_shuffles(other) != _shuffles(data) for other in others):
+        raise DataError(
+            "X and y come from separate runs of a Dask merge or shuffle, so their rows may not "
+            "correspond. Pass the one frame that holds both, with a formula."
+        )
+    if not _is_array(data):
+        if any(other.npartitions != data.npartitions for other in others):
+            raise DataError("X and y must have the same partitions. Take them from one frame.")
+        return [data, *others]
+    if not all(map(_is_array, others)):
+        raise DataError("When X is a Dask array, y and any weights must be Dask arrays too.")
+    if any(np.isnan(array.shape[0]) for array in (data, *others)):
+        raise DataError("Call .compute_chunk_sizes() on the Dask arrays first.")
+    if any(len(other) != len(data) for other in others):
+        raise DataError(f"X has {len(data):,} rows, but y or the weights do not.")
+    return [array.rechunk((data.chunks[0], *array.shape[1:])) for array in (data, *others)]
+
+
+def _is_array(collection: Any) -> bool:
+    return hasattr(type(collection), "chunks")
+
+
+def _without_rows(collection: Any) -> Any:
+    if _is_array(collection):
+        return np.empty((0, *collection.shape[1:]), collection.dtype)
+    return collection._meta
+
+
+def _shuffles(collection: Any) -> set[str]:
+    names = {key[0] if isinstance(key, tuple) else key for key in collection.__dask_graph__()}
+    return {name for name in names if _SHUFFLE.search(str(name))}
+
+
+@dataclass(frozen=True)
+class _Tables:
+    """How one partition of each collection becomes a table."""
+
+    reading: Reading = field(default_factory=Reading)
+    beside: tuple[str, ...] = ()
+    names: Sequence[str] | None = None
+
+    def open(self, data: Any, *columns: Any) -> memory.InMemory:
+        beside = dict(zip(self.beside, columns, strict=True))
+        return memory.open_data(data, self.reading, beside, self.names)
+
+
+class _Shape(NamedTuple):
+    """What a partition was when it was counted."""
+
+    rows: int
+    marks: dict[str, int] | None = None
+
+
+@dataclass(eq=False)
+class Partitioned(TypedSource):
+    collections: Sequence[Any] = ()
+    tables: _Tables = field(default_factory=_Tables)
+    specimen: memory.InMemory = field(default_factory=memory.InMemory)
+    """A table of no rows, with the collections' names and types."""
+    _last_kinds: Mapping[str, Kind] = field(default_factory=dict)
+    _shapes: dict[frozenset[tuple[str, Kind]], Sequence[_Shape]] = field(default_factory=dict)
+    """By the columns read, since Dask may fuse partitions when few of their columns are wanted."""
+    _order: RowOrder = field(default_factory=lambda: RowOrder(*_ORDER))
+
+    needs_dask = True
+
+    def stored(self, name: str) -> Stored:
+        stored = self.specimen.stored(name)
+        return Stored(Kind("text")) if stored.kind.order == ("__UNKNOWN_CATEGORIES__",) else stored
+
+    def kinds(
+        self,
+        names: Sequence[str],
+        labels: Set[str] = frozenset(),
+        expected: Mapping[str, Kind] | None = None,
+    ) -> dict[str, Kind]:
+        self._last_kinds = kinds = super().kinds(names, labels, expected)
+        return kinds
+
+    def first_text(self, names: Sequence[str]) -> Mapping[str, Labels]:
+        loader = self._loader(ColumnReader(dict.fromkeys(names, Kind("text")), Reading()))
+        first: Mapping[str, Labels] = _task(loader.first_rows, *self._pieces(names)[0]).compute()
+        return first
+
+    def count(self) -> int:
+        known = next(iter(self._shapes.values()), None)
+        reader = ColumnReader(self._last_kinds, self.typing.reading)
+        return sum(shape.rows for shape in known or self._measured(reader))
+
+    def rough_rows(self) -> int:
+        data = self.collections[0]
+        return len(data) if _is_array(data) else int(data.npartitions * _USUAL_ROWS)
+
+    def parts(self, request: Request) -> Iterator[Part]:
+        reader = self.typing.reader(request.kinds)
+        pieces, loader = self._pieces(list(request.kinds)), self._loader(reader)
+        is_placed = request.positions or request.ordered or self._has_known_shapes()
+        shapes = self._measured(reader) if is_placed else []
+        starts = [0, *accumulate(shape.rows for shape in shapes)]
+        for i, piece in enumerate(pieces):
+            place = (shapes[i], Origin(starts[i])) if shapes else (None, _InPartition(0, i))
+            yield Part(partial(loader.load, *place, *piece), 1 / len(pieces))
+
+    def conclude(self, request: Request, audit: Any) -> None:
+        self._order.check(audit, request.positions or request.ordered)
+
+    def _loader(self, reader: ColumnReader) -> "_Loader":
+        return _Loader(self.tables, reader, {name: self.stored(name) for name in reader.kinds})
+
+    def _pieces(self, names: Sequence[str]) -> list[tuple[Any, ...]]:
+        """Each partition of the collections, as delayed values."""
+        data, *others = self.collections
+        if not _is_array(data) and data.ndim == 2:
+            data = data[[key for key in data.columns if str(key) in names] or [*data.columns[:1]]]
+        # Each collection would be optimised by itself, and so could be fused in its own way.
+        is_safe = not others or (_is_array(data) and not _shuffles(data))
+        delayed = [np.ravel(each.to_delayed(optimize_graph=is_safe)) for each in (data, *others)]
+        return list(zip(*delayed, strict=True))
+
+    def _has_known_shapes(self) -> bool:
+        return _is_array(self.collections[0]) and not _shuffles(self.collections[0])
+
+    def _measured(self, reader: ColumnReader) -> Sequence[_Shape]:
+        if self._has_known_shapes():
+            return [_Shape(rows) for rows in self.collections[0].chunks[0]]
+        if (key := frozenset(reader.kinds.items())) not in self._shapes:
+            loader, pieces = self._loader(reader), self._pieces(list(reader.kinds))
+            self._shapes[key] = dask.compute(*(_task(loader.measure, *piece) for piece in pieces))
+        return self._shapes[key]
+
+
+def _task(function: Any, *partitions: Any) -> Any:
+    return dask.delayed(function, pure=False)(*partitions)
+
+
+@dataclass(frozen=True)
+class _InPartition(Origin):
+    index: int = 0
+
+    def place(self, row: int) -> str:
+        return f"partition {self.index}, {super().place(row)}"
+
+
+@dataclass(frozen=True)
+class _Loader:
+    """What a worker needs to read a partition."""
+
+    tables: _Tables
+    reader: ColumnReader
+    declared: Mapping[str, Stored]
+
+    def first_rows(self, *partitions: Any) -> dict[str, Labels]:
+        batch = next(self._batches(self.tables.open(*partitions), Origin()), None)
+        first = batch.take(slice(0, 1000)).columns if batch else {}
+        return {name: c.compact() for name, c in first.items() if isinstance(c, Labels)}
+
+    def measure(self, *partitions: Any) -> _Shape:
+        table = self.tables.open(*partitions)
+        marks = (order_marks(batch, batch.origin.start) for batch in self._batches(table, Origin()))
+        return _Shape(table.size, fold(marks))
+
+    def load(self, shape: _Shape | None, origin: Origin, *partitions: Any) -> Iterator[Batch]:
+        table, marks = self.tables.open(*partitions), None
+        if shape and shape.rows != table.size:
+            raise RowOrder(*_ORDER).error()
+        for batch in self._batches(table, origin):
+            if shape and shape.marks:
+                marks = merge(marks, order_marks(batch, batch.origin.start - origin.start))
+                batch.audit = order_marks(batch, batch.origin.start)
+            yield batch
+        if shape and shape.marks != marks:
+            raise RowOrder(*_ORDER).error()
+
+    def _batches(self, table: memory.InMemory, origin: Origin) -> Iterator[Batch]:
+        for name, declared in self.declared.items() if table.size else ():
+            if (found := table.stored(name).kind.type) not in ("empty", declared.kind.type):
+                raise DataError(
+                    f"A partition holds column {quote(name)} as {found}, which is not the Dask "
+                    "frame's declared type. Give the column one type with astype."
+                )
+        for part in table.parts_for(self.reader, origin):
+            yield from part.load()
