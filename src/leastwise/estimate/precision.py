@@ -1,11 +1,10 @@
 """Solve to the promised digits: go back to the rows for more precision only when it is needed."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
-from leastwise.arrays import Floats
+from leastwise.arrays import Floats, Integers
 from leastwise.moments.block import Block
 from leastwise.moments.engine import LARGE
 from leastwise.moments.moments import Moments
@@ -71,28 +70,31 @@ def solve_exactly(
         solution, sensitivity = attempt.solution, Sensitivity(attempt)
         if not (errors := sensitivity.bound()).within(tolerances):
             errors = sensitivity.errors()
-        # A probe reads the rows for a fraction of the cost of summing them to more digits.
-        probe = blocks if precision.digits < 34 and not small else None
         gain = _refining_gain(rows) if blocks and moments.low is None else 1
-        lacking = not errors.within(Errors(gain * tolerances.coef, tolerances.variance))
-        if probe and precision.digits == 27 and errors.coef == np.inf:
-            lacking = errors.variance > tolerances.variance or not _fits_exactly(
-                solution, problem, probe
-            )
-        doubts = attempt.doubts
-        if len(doubts) and probe and not lacking and _dependent(attempt, probe):
-            doubts = doubts[:0]
+        allowed = Errors(gain * tolerances.coef, tolerances.variance)
+        lacking, doubts, sums = not errors.within(allowed), attempt.doubts, None
+        # Measuring a residual on the rows costs far less than summing them to more digits.
+        if blocks and precision.digits < 34 and not small:
+            if errors.coef == np.inf:
+                exact = sensitivity.errors(exact=True)
+                if (exact if moments.low is None else exact._replace(coef=0)).within(allowed):
+                    sums = _measured(solution.residual[None], solution, blocks)
+                    lacking = not _fits_exactly(solution, sums, problem)
+            if len(doubts) and not lacking and _dependent(attempt, blocks):
+                doubts = doubts[:0]
         rounded = doubts[:0] if precision.reads_coarseness else perhaps_rounded(attempt, doubts)
         if not (lacking or len(doubts) or len(rounded)):
             if blocks and gain > 1 and errors.coef > tolerances.coef:
-                sums = _measured(solution.residual[None], solution.centre, blocks)
+                sums = (
+                    _measured(solution.residual[None], solution, blocks) if sums is None else sums
+                )
                 solution = refined(solution, sums[0, :-1])
             return moments, solution, max(errors)
 
-        # A near miss that 16 digits cannot see is too near for 27.
-        unseen = len(doubts) and not lacking
+        # A near miss that 16 digits cannot see is too near for 27, but rounding is not.
+        unseen = precision.digits > 16 or (len(doubts) and not lacking)
         wanted = Precision(
-            34 if small or unseen or precision.digits > 16 else 27,
+            34 if small or precision.digits == 34 or (unseen and not len(rounded)) else 27,
             _columns_in_need(
                 precision, sensitivity, tolerances, moments, np.vstack([doubts, rounded])
             ),
@@ -100,8 +102,6 @@ def solve_exactly(
             np.where(np.abs(moments.centre) > 4 * moments.spreads, moments.centre, 0.0),
             reads_coarseness=precision.reads_coarseness or len(rounded) > 0,
         )
-        if len(rounded) and not small:
-            wanted = replace(wanted, digits=max(precision.digits, HIGH.digits))
         if precision.covers(wanted):
             return moments, solution, max(errors)
         precision, moments = wanted, reduce(wanted)
@@ -124,15 +124,16 @@ def _columns_in_need(
     return frozenset(chosen)
 
 
-def _measured(vectors: Floats, centre: Floats, blocks: Blocks) -> Floats:
+def _measured(vectors: Floats, solution: Solution, blocks: Blocks) -> Floats:
     """The `overlaps` of each combination, over all the rows."""
+    centre = solution.centre
     return blocks(lambda block, w: np.array([overlaps(block, centre, v, w) for v in vectors]))
 
 
-def _fits_exactly(solution: Solution, problem: Problem, blocks: Blocks) -> bool:
+def _fits_exactly(solution: Solution, sums: Floats, problem: Problem) -> bool:
     """Whether a residual that the sums could not hear is, on the rows, only their rounding."""
-    sums = _measured(solution.residual[None], solution.centre, blocks)
-    return bool(sums[0, -1] <= rounding_limits(solution.residual, problem))
+    left = _unexplained(sums, np.array([len(solution.coef)]), solution)
+    return bool(left[0] <= rounding_limits(solution.residual, problem))
 
 
 def _dependent(attempt: Attempt, blocks: Blocks) -> bool:
@@ -140,9 +141,14 @@ def _dependent(attempt: Attempt, blocks: Blocks) -> bool:
     solution, doubts = attempt.solution, attempt.doubts
     if len(doubts) > _MOST_DOUBTS:
         return False
-    # The doubts are themselves a little off, which leaves a part that the earlier columns explain.
+    left = _unexplained(_measured(doubts, solution, blocks), own_terms(doubts, solution), solution)
+    return bool((left <= attempt.limits).all())
+
+
+def _unexplained(sums: Floats, places: Integers, solution: Solution) -> Floats:
+    """Measured residuals are a little off, by a part that the terms before their places explain."""
     assert solution.whitening
-    sums = _measured(doubts, solution.centre, blocks)
     explained = (sums[:, :-1] @ solution.whitening.rows) ** 2
-    explained *= np.flatnonzero(~np.isnan(solution.coef)) < own_terms(doubts, solution)[:, None]
-    return bool((sums[:, -1] - explained.sum(axis=1) <= attempt.limits).all())
+    explained *= np.flatnonzero(~np.isnan(solution.coef)) < places[:, None]
+    left: Floats = sums[:, -1] - explained.sum(axis=1)
+    return left

@@ -39,8 +39,11 @@ class Sensitivity:
         in_rss = float(self.noise.dot(residual * residual)) / rss
         return Errors(math.sqrt(in_design * in_rss * max(self.df, 1)), in_design + in_rss)
 
-    def errors(self, noise: Floats | None = None) -> Errors:
-        """With the sums' own noise, or with another."""
+    def errors(self, noise: Floats | None = None, exact: bool = False) -> Errors:
+        """With the sums' own noise, or with another.
+
+        A residual that is lost in the noise leaves no digit sure, unless the fit is `exact`.
+        """
         solution, df, noise = self.solution, self.df, self.noise if noise is None else noise
         if not solution.rank:
             return Errors(0.0, 0.0)
@@ -49,11 +52,12 @@ class Sensitivity:
         in_design = float((leverage / variances).max())
         if not in_residual:
             return Errors(0.0, in_design)
-        if df > 0 and not solution.rss:
+        if df > 0 and not (solution.rss or exact):
             return Errors(math.inf, in_design)
         sizes = np.maximum(coef**2, variances * (solution.rss / max(df, 1)) + 1e-300)
-        in_variances = in_design + (in_residual / solution.rss if df > 0 else 0)
-        return Errors(math.sqrt((leverage / sizes).max() * in_residual), in_variances)
+        in_variances = in_design + (in_residual / solution.rss if solution.rss else 0)
+        with np.errstate(over="ignore"):  # for a coefficient of zero in an exact fit
+            return Errors(math.sqrt(float((leverage / sizes).max()) * in_residual), in_variances)
 
     def culprits(self, tolerances: Errors) -> Integers:
         """A few columns without whose noise the errors would be within the tolerances."""

@@ -46,10 +46,10 @@ def _write(
     for start, size in tile.each(rows):
         tile.centre(start, Pointer(centre))
         if combined:
-            tile.copy_out(_combination(tile, Pointer(vector)), size, Pointer(out) + start)
+            tile.copy(_combination(tile, Pointer(vector)), size, Pointer(out) + start)
         else:
             for j in loop(0, width):
-                tile.copy_out(tile[j], size, Pointer(out) + (j * rows + start))
+                tile.copy(tile[j], size, Pointer(out) + (j * rows + start))
 
 
 def _overlaps(
@@ -64,8 +64,7 @@ def _overlaps(
     sums: Value,
 ) -> None:
     lanes, tile = cpu.lanes, Tile(cpu.lanes, memory, columns, width)
-    for start, size in tile.each(rows):
-        tile.weigh(start, size, roots)
+    for start, _ in tile.each(rows, roots):
         tile.centre(start, Pointer(centre))
         combination = _combination(tile, Pointer(vector))
         for j in loop(0, width + 1):  # the combination follows the columns

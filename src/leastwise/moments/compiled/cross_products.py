@@ -106,10 +106,9 @@ def _gram(
     sums: Value,
 ) -> None:
     tile, products = Tile(cpu.lanes, memory, columns, width), shape[0] * shape[1]
-    for start, size in tile.each(rows):
+    for start, size in tile.each(rows, roots):
         with when(gaps > 0):
             tile.skip_gaps(size, Pointer(gaps, BYTE) + start)
-        tile.weigh(start, size, roots)
         if precise:
             errors = tile.centre_exactly(start, size, Pointer(centre), lows)
         else:

@@ -66,8 +66,7 @@ def _level_sums(
     sums: Value,
 ) -> None:
     lanes, tile = cpu.lanes, Tile(cpu.lanes, memory, columns, width)
-    for start, size in tile.each(rows):
-        tile.weigh(start, size, weights)
+    for start, size in tile.each(rows, weights):
         tiles = [tile]
         if adding == "precise":
             tiles.append(tile.centre_exactly(start, size, Pointer(centre), lows))

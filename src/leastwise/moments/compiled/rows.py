@@ -63,7 +63,7 @@ class Rows:
         lanes, errors = processor().lanes, block.errors() if exactly else None
         columns, self._panels = _locate(block.panels, lanes, _ONE)
         lows, self._errors = _locate(errors or (), lanes, _ZERO)
-        self.lows = lows if errors else None
+        self.lows = lows if errors or not exactly else np.tile(lows, block.dense_width)
         self._tile = _new_tile((block.dense_width + SPARE) * (1 + exactly))
         self.arguments = self._tile, columns, block.dense_width, block.size, contiguous(centre)
 
