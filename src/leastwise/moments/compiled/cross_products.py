@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache, reduce
 from itertools import product
 from operator import add
+from typing import Literal
 
 import numpy as np
 
@@ -28,6 +29,7 @@ from leastwise.moments.compiled.language import (
     lane_sums,
     loop,
     multiply_add,
+    select,
     when,
 )
 from leastwise.moments.compiled.machine import Processor
@@ -36,6 +38,8 @@ from leastwise.moments.compiled.tiles import Tile, add_into
 
 _CACHED_COLUMNS = 192
 """So many columns of a tile stay in the second-level cache while all the others pass by."""
+
+Kind = Literal["narrow", "wide", "precise"]
 
 
 def gram(
@@ -51,23 +55,24 @@ def gram(
     Given `gaps`, it leaves out the rows that hold a NaN, and marks them there.
     """
     width, rows = block.dense_width, Rows(block, centre, exactly=bool(precise))
-    shape = _shape(machine.processor(), bool(precise), width)
+    kind: Kind = "precise" if precise else "narrow" if width < 48 else "wide"
+    shape = _shape(machine.processor(), kind)
     steps, places = _plan(width, tuple(precise), *shape)
     sums = np.zeros((len(steps), 2, shape[0] * shape[1]))
     roots = None if weights is None else np.sqrt(weights, dtype=float)
     more = rows.lows, roots, gaps, steps, len(steps), sums
-    machine.run(_gram, (bool(precise), shape), *rows.arguments, *more)
+    machine.run(_gram, (kind,), *rows.arguments, *more)
     rows.copy_ranges(ranges)
     if precise:
         return np.array([sums[:, 0].take(places), sums[:, 1].take(places)])
     return (sums[:, 0] + sums[:, 1]).take(places)
 
 
-def _shape(cpu: Processor, precise: bool, width: int) -> tuple[int, int]:
+def _shape(cpu: Processor, kind: Kind) -> tuple[int, int]:
     """The columns on each side of a step."""
     if cpu.registers < 32:
-        return (2, 2) if precise else (3, 4)
-    return (2, 4) if precise else (4, 4) if width < 48 else (6, 4)
+        return (2, 2) if kind == "precise" else (3, 4)
+    return {"precise": 2, "narrow": 4, "wide": 6}[kind], 4
 
 
 @lru_cache(16)
@@ -91,8 +96,7 @@ def _plan(width: int, rows: tuple[int, ...], a: int, b: int) -> tuple[Integers, 
 
 def _gram(
     cpu: Processor,
-    precise: bool,
-    shape: tuple[int, int],
+    kind: Kind,
     memory: Value,
     columns: Value,
     width: Value,
@@ -105,7 +109,9 @@ def _gram(
     count: Value,
     sums: Value,
 ) -> None:
-    tile, products = Tile(cpu.lanes, memory, columns, width), shape[0] * shape[1]
+    tile = Tile(cpu.lanes, memory, columns, width, prefetches=kind == "wide")
+    shape, precise = _shape(cpu, kind), kind == "precise"
+    products = shape[0] * shape[1]
     for start, size in tile.each(rows, roots):
         with when(gaps > 0):
             tile.skip_gaps(size, Pointer(gaps, BYTE) + start)
@@ -116,34 +122,46 @@ def _gram(
         for step in loop(0, count):
             chosen = [Pointer(steps, INT64)[step * sum(shape) + k] for k in range(sum(shape))]
             left, right = chosen[: shape[0]], chosen[shape[0] :]
-            totals, lost = (
-                _compensated(tile, errors, left, right)
-                if precise
-                else (_plain(tile, left, right), [])
-            )
+            # Each of the first steps prefetches two columns. The rest ask for the constant.
+            due = [2 * step + k for k in (1, 2) if kind != "wide"]
+            places = _places([tile.ahead(select(j < width, j, 0), start) for j in due], cpu.lanes)
+            if precise:
+                totals, lost = _compensated(tile, errors, left, right, places)
+            else:
+                totals, lost = _plain(tile, left, right, places), []
             high = Pointer(sums) + step * (2 * products)
             for k in range(0, products, cpu.lanes):
                 parts = [lane_sums(part[k : k + cpu.lanes]) for part in (totals, lost) if part]
                 add_into(high + k, high + (k + products), *parts)
 
 
-def _plain(tile: Tile, left: list[Value], right: list[Value]) -> Sequence[Value]:
+def _places(ahead: list[Pointer], lanes: int) -> Iterator[Value]:
+    """Those of a column's vectors. Meanwhile the memory ahead is prefetched."""
+    for i in loop(0, ROWS, lanes):
+        for memory in ahead:
+            (memory + i).prefetch()
+        yield i
+
+
+def _plain(
+    tile: Tile, left: list[Value], right: list[Value], places: Iterator[Value]
+) -> Sequence[Value]:
     sums = [Variable(filled(0.0, tile.lanes)) for _ in product(left, right)]
     a, b = [tile[j] for j in left], [tile[j] for j in right]
-    for i in loop(0, ROWS, tile.lanes):
+    for i in places:
         for total, (x, y) in zip(sums, _pairs(a, b, i, tile.lanes), strict=True):
             total.set(multiply_add(x, y, total))
     return sums
 
 
 def _compensated(
-    tile: Tile, errors: Tile, left: list[Value], right: list[Value]
+    tile: Tile, errors: Tile, left: list[Value], right: list[Value], places: Iterator[Value]
 ) -> tuple[Sequence[Value], Sequence[Value]]:
     """Sums whose lanes add up exactly, and what those sums lost."""
     lanes, a, b = tile.lanes, [tile[j] for j in left], [tile[j] for j in right]
     biases = [x * y * (2.0 * ROWS) for x, y in _pairs(a, b, LARGEST, lanes)]
     totals, losses = [*map(Variable, biases)], [Variable(filled(0.0, lanes)) for _ in biases]
-    for i in loop(0, ROWS, lanes):
+    for i in places:
         for total, lost, (x, y) in zip(totals, losses, _pairs(a, b, i, lanes), strict=True):
             moved = fused(x, y, total)
             lost.set(lost + fused(x, y, total - moved))

@@ -130,8 +130,8 @@ class Pointer:
         return _builder.get().inttoptr(self.address.code, kind.as_pointer())
 
 
-def loop(start: Operand, stop: Operand, step: Operand = 1) -> Iterator[Value]:
-    """`range`, for a `for` statement whose body is compiled once."""
+def loop(start: Operand, stop: Operand, step: int = 1, unroll: int = 1) -> Iterator[Value]:
+    """`range`, for a `for` statement. Its length must be a multiple of `unroll`."""
     builder, index = _builder.get(), Variable(start)
     head, body, after = (builder.append_basic_block() for _ in range(3))
     builder.branch(head)
@@ -139,8 +139,8 @@ def loop(start: Operand, stop: Operand, step: Operand = 1) -> Iterator[Value]:
     current = Value(index.code)
     builder.cbranch((current < stop).code, body, after)
     builder.position_at_end(body)
-    yield current
-    index.set(current + step)
+    yield from (current + k * step for k in range(unroll))
+    index.set(current + unroll * step)
     builder.branch(head)
     builder.position_at_end(after)
 

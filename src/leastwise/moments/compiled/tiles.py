@@ -40,8 +40,11 @@ from leastwise.moments.twofold import two_sum
 class Tile:
     """Within a kernel: the memory of `Rows`, and the table of columns that fill it."""
 
-    def __init__(self, lanes: int, memory: Value, table: Value, width: Value) -> None:
-        self.lanes, self.width = lanes, width
+    def __init__(
+        self, lanes: int, memory: Value, table: Value, width: Value, prefetches: bool = True
+    ) -> None:
+        """Unless it `prefetches` while centring, the kernel does so, during longer arithmetic."""
+        self.lanes, self.width, self._prefetches = lanes, width, prefetches
         self._memory, self._table = Pointer(memory), Pointer(table, INT64)
         self._absent = self[width]
         """NaN for each row that does not count, and otherwise 0."""
@@ -137,13 +140,17 @@ class Tile:
         for i in loop(whole, size):
             target[i] = source[i]
 
+    def ahead(self, j: Value, start: Value) -> Pointer:
+        """The memory to prefetch for a column, so that the next tile is there in time."""
+        return Pointer(self._table[4 * j + 3] + (start + ROWS) * self._stride(j))
+
     def _stride(self, j: Value) -> Value:
         return self._table[4 * j + 1]
 
     def _fill(self, j: Value, start: Value, size: Value) -> None:
         """Rows past `size` keep what they held."""
         lanes, stride, kind = self.lanes, self._stride(j), self._table[4 * j + 2]
-        address, column, whole = self._table[4 * j] + start * stride, self[j], size & -lanes
+        address, column, whole = self._table[4 * j] + start * stride, self[j], size & (-4 * lanes)
         with when(kind.equals(FIRST_OF_SQUARE)):
             for i in loop(0, whole, lanes):
                 rows = [Pointer(address + (i + k) * stride).vector(0, lanes) for k in range(lanes)]
@@ -163,11 +170,11 @@ class Tile:
             stride.equals(0),
         )
         with when(contiguous):
-            for i in loop(0, rows, self.lanes):
+            for i in loop(0, rows, self.lanes, 4):
                 column[i] = as_float64(source.vector(i, self.lanes))
         with when(constant):
             values = filled(as_float64(source[0]), self.lanes)
-            for i in loop(0, rows, self.lanes):
+            for i in loop(0, rows, self.lanes, 4):
                 column[i] = values
         with when(~(contiguous | constant)):
             for i in loop(0, rows, self.lanes):
@@ -177,14 +184,12 @@ class Tile:
     def _ranging(
         self, j: Value, start: Value, ordinary: bool = False
     ) -> Iterator[tuple[Value, Value]]:
-        """A column's vectors, with their places. The rows that count widen its range.
-
-        Meanwhile the column's part of the next tile is fetched.
-        """
-        column, ahead = self[j], Pointer(self._table[4 * j + 3] + (start + ROWS) * self._stride(j))
+        """A column's vectors, with their places. The rows that count widen its range."""
+        column, ahead = self[j], self.ahead(j, start)
         least, most = (Variable(column.vector(end, self.lanes)) for end in (LEAST, MOST))
-        for i in loop(0, ROWS, self.lanes):
-            (ahead + i).prefetch()
+        for i in loop(0, ROWS, self.lanes, 1 + 3 * ordinary):
+            if self._prefetches:
+                (ahead + i).prefetch()
             values = column.vector(i, self.lanes)
             counted = values if ordinary else values + self._absent.vector(i, self.lanes)
             least.set(lesser(counted, least))
