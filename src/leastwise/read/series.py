@@ -56,6 +56,8 @@ def column_of(series: pl.Series, exact: bool = False) -> Column:
         return _labels(series)
     if base is pl.Boolean:
         return Labels(series.cast(pl.Int8).fill_null(-1).to_numpy(), np.array([False, True]))
+    if isinstance(dtype, pl.Datetime) and dtype.time_unit == "ns":  # finer than days can hold
+        return column_of(series.dt.cast_time_unit("us"))
     if isinstance(dtype, pl.Datetime | pl.Duration):
         return series.to_physical().to_numpy() / _TICKS_A_DAY[dtype.time_unit]
     if base in (pl.Int64, pl.UInt64) and exact and _has_long(series):

@@ -122,3 +122,36 @@ def test_labels_that_are_the_same_number_stay_apart(column, usual, odd):
 def test_labels_with_one_spelling_each_stay_numbers(column):
     assert column(["4", "4.0", "4.00", "5"], labels={"x"}).columns["x"] == [4, 4, 4, 5]
     assert column(["01", "2.50", "4", "4.0"], labels={"x"}).columns["x"] == [1, 2.5, 4, 4]
+
+
+@pytest.mark.usefixtures("small_parts")
+def test_late_long_labels_keep_their_digits(column):
+    for expected in (None, {"x": Kind("number")}):
+        cells = [*range(LATE), 2**60, 2**60 + 1]
+        assert column(cells, labels={"x"}, expected=expected).columns["x"] == cells
+
+
+def test_a_date_that_is_a_label_is_a_date(column):
+    assert column(["2024-03-01", "NA"], labels={"x"}).columns["x"] == [MARCH_1, None]
+    assert column(["2024-03-01", "never"], labels={"x"}).kinds["x"].type == "text"
+
+
+def test_with_no_missing_codes_na_and_none_are_words(column):
+    assert column(["NA", "none", ""], na=("none",)).columns["x"] == ["NA", "none", None]
+    assert column([1, "NA", "None"], na=("none",)).columns["x"] == [1, None, None]
+    with pytest.raises(DataError, match="'none' is not a number"):
+        column([1, 2, "none"], na=("none",))
+
+
+@pytest.mark.parametrize("years", [range(1975, 2025), range(1950, 1969), [1999, 2000]])
+def test_years_of_two_digits_that_fall_together(column, years):
+    days = column([f"6/15/{year % 100:02}" for year in years]).columns["x"]
+    assert days[-1] - days[0] == pytest.approx(365.25 * (years[-1] - years[0]), abs=1)
+
+
+@pytest.mark.usefixtures("small_parts")
+@pytest.mark.parametrize("form", ["6/15/{:02}", "15-Jun-{:02}", "6/15/{:02} 10:00+0100"])
+@pytest.mark.parametrize("years", [range(1940, 2006), [1960, 1975], [1970] * LATE + [1968]])
+def test_years_of_two_digits_that_would_be_split_are_refused(column, years, form):
+    with pytest.raises(DataError, match=r"'x' has years of two digits.*four digits"):
+        column([form.format(year % 100) for year in years])

@@ -5,7 +5,7 @@ from functools import cache
 
 import polars as pl
 
-from leastwise.read.cells.words import CURRENCY, MONTHS
+from leastwise.read.cells.words import CURRENCY, MICROSECONDS_A_DAY, MONTHS
 
 _MONTH_NUMBERS = {
     word: str(number)
@@ -45,7 +45,9 @@ def dates(cells: pl.Series, day_first: bool | None) -> pl.Series:
     """Trimmed cells as days since 1970, or null. With no order, 01/02/2024 is not read."""
     iso = cells.set((cells.str.len_bytes() != 10).fill_null(False), None)
     quick = iso.str.to_date("%Y-%m-%d", strict=False).cast(pl.Float64)
-    return _completed(quick, cells, lambda: _spelled_date(day_first))
+    ticks = _completed(quick * MICROSECONDS_A_DAY, cells, lambda: _spelled_date(day_first))
+    # NumPy divides exactly, as it does a frame's times, so one label is one float in both.
+    return pl.Series(ticks.to_numpy() / MICROSECONDS_A_DAY, nan_to_null=True)
 
 
 def offsets(cells: pl.Series) -> pl.Series:
@@ -126,5 +128,5 @@ def _spelled_date(day_first: bool | None) -> Sequence[pl.Expr]:
     hours = hour.otherwise(part("hour") % 12 + 12 * (half == "pm")) - part("zone")
     east = pl.when(pl.col("zone").str.starts_with("-")).then(-1).otherwise(1)
     seconds = 3600 * hours + 60 * (part("minute") - east * part("zone_minute")) + part("second")
-    days = (day.cast(pl.Float64) * 86400 + seconds) / 86400
-    return stamp, date.str.extract_groups(parts).struct.unnest(), days.alias("value")
+    ticks = day.cast(pl.Float64) * MICROSECONDS_A_DAY + (seconds * 1e6 + 1e-4).floor()
+    return stamp, date.str.extract_groups(parts).struct.unnest(), ticks.alias("value")

@@ -6,7 +6,7 @@ would be in a text file, and numbers that serve as labels keep every digit.
 
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from leastwise.arrays import Array
 from leastwise.errors import DataError, quote
 from leastwise.options.reading import Reading
 from leastwise.read.batch import Column, Origin
-from leastwise.read.cells.words import is_plainly_text, missing_codes, without
+from leastwise.read.cells.words import missing_codes, plain_text, without
 from leastwise.read.labels import Labels, has_long
 from leastwise.read.source import Kind, Stored, WrongGuess
 
@@ -38,14 +38,23 @@ class HoldsText(Protocol):
         """The merged results of `work` on all their rows."""
 
 
+class _Guess(NamedTuple):
+    """What the first rows of a column of text are."""
+
+    form: str
+    is_label: bool
+
+    def fits(self, later: Labels) -> bool:
+        return plain_text(later.levels, self.is_label) == self.form
+
+
 @dataclass
 class StoredKinds:
     """One source's. Text whose first rows are plainly words is checked as the rest goes by."""
 
     reading: Reading
     _surveys: dict[str, "Survey"] = field(default_factory=dict)
-    _guesses: dict[str, bool] = field(default_factory=dict)
-    """The columns that are taken for words, and whether each is a label."""
+    _guesses: dict[str, _Guess] = field(default_factory=dict)
 
     def of(
         self,
@@ -85,10 +94,10 @@ class StoredKinds:
         """Those of the columns that are words, as far as can be told without a pass."""
         if not (names := [name for name in names if name not in self._surveys]):
             return []
-        first = source.first_text(names)
-        words = [name for name in first if is_plainly_text(first[name].levels, name in labels)]
-        self._guesses |= {name: name in labels for name in words}
-        return words
+        for name, first in source.first_text(names).items():
+            if form := plain_text(first.levels, name in labels):
+                self._guesses[name] = _Guess(form, name in labels)
+        return [name for name in names if name in self._guesses]
 
     def _surveyed(
         self,
@@ -128,7 +137,7 @@ class ColumnReader:
 
     kinds: Mapping[str, Kind]
     reading: Reading
-    guesses: Mapping[str, bool] = field(default_factory=dict)
+    guesses: Mapping[str, _Guess] = field(default_factory=dict)
 
     def is_exact(self, name: str) -> bool:
         """Whether the column must come from its storage with every digit."""
@@ -141,7 +150,7 @@ class ColumnReader:
                 from leastwise.read.cells.survey import parsed
 
                 return parsed(name, column, kind, self.reading, origin)
-            if name in self.guesses and not is_plainly_text(column.levels, self.guesses[name]):
+            if name in self.guesses and not self.guesses[name].fits(column):
                 raise WrongGuess(name)
         elif kind.exact and isinstance(column, np.ndarray):
             _refuse_rounded(name, column)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Literal
 
 import numpy as np
 
@@ -22,6 +23,7 @@ MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july"),
     *("august", "september", "october", "november", "december"),
 )
+MICROSECONDS_A_DAY = 864e8
 
 # These two match everything that `spelling` can read, and little else.
 _SIGN = rf"\W*(?:{CURRENCY}\W*)?"
@@ -49,14 +51,14 @@ def is_digits(word: str) -> bool:
     return word.isascii() and word.isdigit()
 
 
-def is_plainly_text(levels: Levels, is_label: bool) -> bool:
-    """Whether these levels of a frame's column can be no numbers and no dates, at a glance."""
+def plain_text(levels: Levels, is_label: bool) -> Literal["words", "codes"] | None:
+    """What these levels of a frame's column are, if a glance shows that they stay text."""
     words = [word[:_LONGEST_FIGURE] for word in levels[:: 1 + len(levels) // _LEVELS_LOOKED_AT]]
     if any(map(_DATE.match, words)):
-        return False
+        return None
     if not is_label and any(map(_NUMBER.fullmatch, words)):
-        return all(map(is_digits, levels))
-    return any(word.strip().lower() not in ("", *GAPS) for word in words)
+        return "codes" if all(map(is_digits, levels)) else None
+    return "words" if any(word.strip().lower() not in ("", *GAPS) for word in words) else None
 
 
 def without(column: Column, codes: Sequence[str]) -> Column:

@@ -10,6 +10,7 @@ import numpy as np
 
 from leastwise.arrays import Array
 from leastwise.errors import DataError
+from leastwise.read.cells.words import MICROSECONDS_A_DAY
 from leastwise.read.forks import refuse_if_forked
 
 UNKNOWN_ZONE = "unknown"
@@ -17,7 +18,6 @@ UNKNOWN_ZONE = "unknown"
 
 _OFFSET = re.compile(r"([-+])([0-9]{2}):?([0-9]{2})?")
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
-_MICROSECONDS_A_DAY = 864e8
 
 
 def minutes_east(zone: str) -> int | None:
@@ -62,7 +62,7 @@ def date_name(days: float, zone: str | None = None) -> str:
     """A date as it prints, with its time of day if it has one."""
     if zone == UNKNOWN_ZONE:
         return f"{date_name(days)} UTC"
-    ticks = round(local_days(np.array([days], float), zone)[0] * _MICROSECONDS_A_DAY)
+    ticks = round(local_days(np.array([days], float), zone)[0] * MICROSECONDS_A_DAY)
     day, time = str(np.datetime64(ticks, "us")).split("T")
     time = time.rstrip("0").removesuffix(".").removesuffix(":00")
     return day if time == "00:00" else f"{day} {time}"
@@ -96,9 +96,9 @@ def _fits(zone: dt.tzinfo, offsets: Collection[tuple[int, int]]) -> bool:
 
 def _shifted(days: Array, zone: str, to_local: bool) -> Array:
     """In whole microseconds, so that midnight is the same float however it was reached."""
-    ticks = np.round(np.asarray(days, float) * _MICROSECONDS_A_DAY)
+    ticks = np.round(np.asarray(days, float) * MICROSECONDS_A_DAY)
     if (minutes := minutes_east(zone)) is not None:
-        return (ticks + 6e7 * (minutes if to_local else -minutes)) / _MICROSECONDS_A_DAY
+        return (ticks + 6e7 * (minutes if to_local else -minutes)) / MICROSECONDS_A_DAY
     if zone == UNKNOWN_ZONE:
         raise DataError(
             "These times have several offsets from UTC, so it is not clear when a day begins. "
@@ -111,11 +111,11 @@ def _shifted(days: Array, zone: str, to_local: bool) -> Array:
     times = pl.Series(ticks).cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
     if to_local:
         moved = times.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
-        return moved.dt.replace_time_zone(None).to_physical().to_numpy() / _MICROSECONDS_A_DAY
+        return moved.dt.replace_time_zone(None).to_physical().to_numpy() / MICROSECONDS_A_DAY
 
     def placed(times: pl.Series) -> pl.Series:
         return times.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
 
     # A time that the clocks skipped is taken as an hour later.
     moved = placed(times).fill_null(placed(times + dt.timedelta(hours=1)))
-    return moved.to_physical().to_numpy() / _MICROSECONDS_A_DAY
+    return moved.to_physical().to_numpy() / MICROSECONDS_A_DAY

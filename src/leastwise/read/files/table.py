@@ -2,9 +2,12 @@
 
 import os
 import unicodedata
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -33,6 +36,11 @@ class File:
     """The columns that its folders spell out, as in `year=2024`."""
     packing: str | None = None
     """The module that unpacks it, if it is compressed."""
+    checksum: int | None = None
+    """Of its two ends, once it has been sent to a worker, whose copy has another time of change."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "checksum": self.checksum or self._own_checksum}
 
     def __str__(self) -> str:
         return quote(self.name, 200)
@@ -50,14 +58,25 @@ class File:
         return spot if self.among is None else f"{self.title}, {spot}"
 
     def check(self) -> None:
-        if self.stamp and self._stamp_now() != self.stamp:
-            raise DataError(f"{self} has changed since it was opened. Read it again.")
+        with suppress(OSError):
+            if not self.stamp or (now := stamp_of(self.path)) == self.stamp:
+                return
+            if self.checksum and now[0] == self.size and _checksum(self.path) == self.checksum:
+                return
+        raise DataError(f"{self} has changed since it was opened. Read it again.")
 
-    def _stamp_now(self) -> tuple[int, int] | None:
-        try:
-            return stamp_of(self.path)
-        except OSError:
-            return None
+    @cached_property
+    def _own_checksum(self) -> int | None:
+        with suppress(OSError):
+            return _checksum(self.path) if stamp_of(self.path) == self.stamp else None
+        return None
+
+
+def _checksum(path: Path) -> int:
+    with path.open("rb") as stream:
+        head = stream.read(HEAD)
+        stream.seek(max(stream.seek(0, os.SEEK_END) - HEAD, 0))
+        return 1 + zlib.crc32(head + stream.read())
 
 
 def is_hidden(name: str) -> bool:

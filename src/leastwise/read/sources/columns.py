@@ -260,6 +260,8 @@ def _from_dates(codes: Integers, distinct: list[Any]) -> StoredColumn:
 
 
 def _days(dates: Any) -> Floats:
+    if dates.dtype == "M8[ns]":  # finer than days can hold
+        dates = dates.astype("M8[us]")
     days: Floats = (dates - np.datetime64("1970-01-01")) / _DAY
     return days
 

@@ -78,7 +78,7 @@ class Lazy(TypedSource):
     def parts(self, request: Request) -> Iterator[Part]:
         if request.remote:
             raise OptionError("A LazyFrame cannot be sent to scheduler=. Pass its files' path.")
-        needs_rehearsal = request.ordered and not self._order.has_seen({*request.kinds})
+        needs_rehearsal = request.ordered and not self._order.has_seen(request)
         if needs_rehearsal and re.search("JOIN|AGGREGATE|UNIQUE", self._plan):
             scan(self, Request(request.kinds), lambda batch: None)
         reader, start = self.typing.reader(request.kinds), 0
@@ -88,7 +88,7 @@ class Lazy(TypedSource):
                 start += frame.height
 
     def conclude(self, request: Request, audit: Any) -> None:
-        self._order.check(audit, request.positions or request.ordered)
+        self._order.check(request, audit)
 
     def _selected(self, names: Sequence[str]) -> pl.LazyFrame:
         return self.frame.select(pl.nth([self.names.index(name) for name in names] or [0]))

@@ -100,6 +100,9 @@ class _Tables:
         beside = dict(zip(self.beside, columns, strict=True))
         return memory.open_data(data, self.reading, beside, self.names)
 
+    def stored(self, name: str, *partitions: Any) -> Stored:
+        return self.open(*partitions).stored(name)
+
 
 class _Shape(NamedTuple):
     """What a partition was when it was counted."""
@@ -114,6 +117,7 @@ class Partitioned(TypedSource):
     tables: _Tables = field(default_factory=_Tables)
     specimen: memory.InMemory = field(default_factory=memory.InMemory)
     """A table of no rows, with the collections' names and types."""
+    _stored: dict[str, Stored] = field(default_factory=dict)
     _last_kinds: Mapping[str, Kind] = field(default_factory=dict)
     _shapes: dict[frozenset[tuple[str, Kind]], Sequence[_Shape]] = field(default_factory=dict)
     """By the columns read, since Dask may fuse partitions when few of their columns are wanted."""
@@ -122,8 +126,16 @@ class Partitioned(TypedSource):
     needs_dask = True
 
     def stored(self, name: str) -> Stored:
-        stored = self.specimen.stored(name)
-        return Stored(Kind("text")) if stored.kind.order == ("__UNKNOWN_CATEGORIES__",) else stored
+        if name not in self._stored:
+            stored = self.specimen.stored(name)
+            if stored.kind.order == ("__UNKNOWN_CATEGORIES__",):
+                stored = Stored(Kind("text"))
+            elif stored.form == "words" and self.specimen.getters[name]().dtype == object:
+                # Only the objects themselves say whether they are words, dates or decimals.
+                first = _task(self.tables.stored, name, *self._pieces([name])[0]).compute()
+                stored = stored if first.kind.type == "empty" else first
+            self._stored[name] = stored
+        return self._stored[name]
 
     def kinds(
         self,
@@ -159,7 +171,7 @@ class Partitioned(TypedSource):
             yield Part(partial(loader.load, *place, *piece), 1 / len(pieces))
 
     def conclude(self, request: Request, audit: Any) -> None:
-        self._order.check(audit, request.positions or request.ordered)
+        self._order.check(request, audit)
 
     def _loader(self, reader: ColumnReader) -> "_Loader":
         return _Loader(self.tables, reader, {name: self.stored(name) for name in reader.kinds})

@@ -9,6 +9,7 @@ from leastwise.arrays import take, to_host
 from leastwise.errors import DataError
 from leastwise.read.batch import Batch, Column
 from leastwise.read.labels import Labels
+from leastwise.read.source import Kind, Request
 
 _FIRST_ROWS, _STRIDE = 1024, 97
 
@@ -27,12 +28,15 @@ def order_marks(batch: Batch, start: int) -> dict[str, int]:
 
 
 def _hashes(column: Column, rows: np.ndarray) -> np.ndarray:
-    if isinstance(column, Labels):
-        codes, places = np.unique(column.codes[rows], return_inverse=True)
-        words = (repr(column.levels[code] if code >= 0 else None) for code in codes.tolist())
-        return np.array([zlib.crc32(word.encode()) for word in words], np.int64).take(places)
+    if not isinstance(column, Labels):
+        values = to_host(take(column, rows))
+    elif column.levels.dtype != object:
+        values = np.append(column.levels, np.nan).take(column.codes[rows])
+    else:
+        words = (column.levels[code] if code >= 0 else "" for code in column.codes[rows].tolist())
+        return np.array([zlib.crc32(repr(word).encode()) for word in words], np.int64)
     # Parallel sums differ in their last digits from run to run, which is no change of order.
-    rounded = to_host(take(column, rows)).astype(np.float32)
+    rounded = values.astype(np.float32)
     return np.where(rounded == rounded, rounded.view(np.int32), 0).astype(np.int64)
 
 
@@ -42,14 +46,17 @@ class RowOrder:
 
     subject: str
     advice: str
-    _marks: dict[str, int] = field(default_factory=dict)
+    _marks: dict[tuple[str, Kind], int] = field(default_factory=dict)
 
-    def has_seen(self, names: "set[str]") -> bool:
-        return not names.isdisjoint(self._marks)
+    def has_seen(self, request: Request) -> bool:
+        return any(column in self._marks for column in request.kinds.items())
 
-    def check(self, marks: dict[str, int] | None, matters: bool) -> None:
-        moved = [self._marks.setdefault(name, mark) != mark for name, mark in (marks or {}).items()]
-        if any(moved) and matters:
+    def check(self, request: Request, marks: dict[str, int] | None) -> None:
+        moved = [
+            self._marks.setdefault((name, request.kinds[name]), mark) != mark
+            for name, mark in (marks or {}).items()
+        ]
+        if any(moved) and (request.positions or request.ordered):
             raise self.error()
 
     def error(self) -> DataError:
