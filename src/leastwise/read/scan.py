@@ -1,6 +1,6 @@
 """The one scan: a map over a source's batches, and a merge of the results in source order."""
 
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -19,14 +19,14 @@ T = TypeVar("T")
 
 def scan(source: Source, request: Request, work: Callable[[Batch], Any], client: Any = None) -> Any:
     """The merged results of `work` on every batch, or None if there are no batches."""
-    if client is None and not source.needs_dask:
-        return fold(stream(source, request, work))
-    from leastwise.read.cluster import scan_on_dask
-
-    run = partial(_run, work)
     try:
-        parts = source.parts(replace(request, remote=client is not None))
-        result, audit = scan_on_dask(parts, run, client) or (None, None)
+        if client is not None or source.needs_dask:
+            parts = source.parts(replace(request, remote=client is not None))
+            result, audit = _on_dask(parts, work, client)
+        elif type(parts := source.parts(request)) is list and len(parts) == 1:
+            result, audit = _run(work, parts[0].load)  # which spares a small fit the threads' cost
+        else:
+            result, audit = fold(_each_part(source, parts, work)) or (None, None)
     except Reconsider as signal:
         source.recover(request, signal)
         raise
@@ -38,25 +38,15 @@ def stream(
     source: Source, request: Request, work: Callable[[Batch], T]
 ) -> Generator[T, None, None]:
     """The result of `work` on each part in turn, for output that is as long as the input."""
-
-    def run(part: Part) -> tuple[float, Any]:
-        if source.needs_dask:
-            from leastwise.read.cluster import scan_on_dask
-
-            return part.share, scan_on_dask([part], partial(_run, work), None)
-        return part.share, _run(work, part.load)
-
     audit = None
-    with closing(Progress()) as progress:
-        try:
-            for share, (result, found) in ordered_map(run, source.parts(request), source.at_once):
-                audit = merge(audit, found)
-                progress.advance(share)
-                if result is not None:
-                    yield result
-        except Reconsider as signal:
-            source.recover(request, signal)
-            raise
+    try:
+        for result, found in _each_part(source, source.parts(request), work):
+            audit = merge(audit, found)
+            if result is not None:
+                yield result
+    except Reconsider as signal:
+        source.recover(request, signal)
+        raise
     source.conclude(request, audit)
 
 
@@ -73,6 +63,29 @@ def glance(
     return found and found[1]
 
 
+def _each_part(
+    source: Source, parts: Iterable[Part], work: Callable[[Batch], Any]
+) -> Iterator[Any]:
+    """The result and the audit of each part in turn."""
+
+    def run(part: Part) -> tuple[float, Any]:
+        found = _on_dask([part], work, None) if source.needs_dask else _run(work, part.load)
+        return part.share, found
+
+    with closing(Progress()) as progress:
+        for share, found in ordered_map(run, parts, source.at_once):
+            progress.advance(share)
+            yield found
+
+
+def _on_dask(parts: Iterable[Part], work: Callable[[Batch], Any], client: Any) -> Any:
+    from leastwise.read.cluster import scan_on_dask
+
+    return scan_on_dask(parts, partial(_run, work), client) or (None, None)
+
+
+@np.errstate(all="ignore")  # a value that is not finite is reported by its row instead
 def _run(work: Callable[[Batch], Any], load: Callable[[], Iterable[Batch]]) -> Any:
-    with np.errstate(all="ignore"):  # a value that is not finite is reported by its row instead
-        return fold((work(batch), batch.audit) for batch in load()) or (None, None)
+    if type(batches := load()) is list and len(batches) == 1:
+        return work(batches[0]), batches[0].audit
+    return fold((work(batch), batch.audit) for batch in batches) or (None, None)

@@ -8,6 +8,8 @@ from leastwise.read.batch import Column
 from leastwise.read.labels import LONG, Labels
 from leastwise.read.source import Kind, Stored
 
+_FEW_ROWS = 1000
+"""Python codes this many words sooner than Polars starts the queries that would."""
 _TICKS_A_DAY = {"ms": 864e5, "us": 864e8, "ns": 864e11}
 _NUMBER, _TEXT = Kind("number"), Kind("text")
 _STORED: dict[type, Stored] = {
@@ -81,6 +83,13 @@ def _has_long(integers: pl.Series) -> bool:
 
 
 def _labels(series: pl.Series) -> Labels:
+    if len(series) <= _FEW_ROWS and not isinstance(series.dtype, pl.Enum):
+        words = series.to_list()
+        levels = sorted({*words} - {None})
+        places = {word: code for code, word in enumerate([None, *levels], -1)}
+        return Labels(
+            np.array([places[word] for word in words], np.int32), np.array(levels, object)
+        )
     if not isinstance(dtype := series.dtype, pl.Enum):
         text = series.cast(pl.String)
         series = text.cast(dtype := pl.Enum(text.unique().drop_nulls().sort()))

@@ -119,8 +119,8 @@ def _series() -> ModuleType:
 def _from_polars(name: str, series: Any, exact: bool) -> StoredColumn:
     refuse_if_forked()
     stored, column_of = _series().stored_as(name, series.dtype), _series().column_of
-    is_long = stored.kind.type == "number" and len(series) > 1 << 14 and not exact
-    if is_long and (series.has_nulls() or series.n_chunks() > 1):
+    is_large = stored.kind.type == "number" and len(series) > 1 << 14 and not exact
+    if is_large and (series.has_nulls() or series.n_chunks() > 1):
         whole = series.dtype.is_integer() and series.has_nulls()  # so that batches have one type
         return stored, Deferred(series, lambda rows: column_of(rows.cast(float) if whole else rows))
     return stored, column_of(series, exact)
