@@ -49,3 +49,31 @@ def test_units_are_no_header(save, row):
 def test_a_first_row_with_a_word_for_missing_is_no_header(save):
     found = read(save("name,zone,y\nAl,west,absent\nBo,east,3\nCy,west,4\n"), na=("absent",))
     assert found.columns["y"] == [None, 3, 4]
+
+
+@pytest.mark.parametrize(
+    "names", [("2024-01", "2024-02"), ("2019/20", "2020/21"), ("400.5", "402.1"), ("10%", "5%")]
+)
+@pytest.mark.parametrize("above", ["", "Readings\n\n", "Lab,Before,After\n"])
+def test_the_row_that_holds_the_formulas_names_is_the_header(save, names, above):
+    path = save(f"{above}id,{names[0]},{names[1]}\na,1.5,2.7\nb,2.5,2.1\nc,4.5,7.2\n")
+    assert read(path, names, columns=names).columns[names[1]] == [2.7, 2.1, 7.2]
+
+
+def test_a_first_row_like_years_is_data_below_the_formulas_names(save):
+    path = save("sqft,rent\n\n2000,2100\n850,1200\n640,990\n")
+    assert read(path).columns["sqft"] == [2000, 850, 640]
+    assert read(path, columns=("rent",)).columns["sqft"] == [2000, 850, 640]
+
+
+def test_a_title_or_a_cell_that_equals_a_name_is_no_header(save):
+    path = save("y\n\nyear,x,y\n2020,1,2\n2021,3,4\n")
+    for columns in ("y",), ("2020",), ("2021", "y"):
+        assert read(path, columns=columns).columns["y"] == [2, 4]
+
+
+def test_a_last_row_that_looks_like_a_footnote_can_be_kept(save):
+    path = save("name,x,y\nAl,1,2\nBo,3,4\nWard: east,,\n")
+    assert "pass --all-rows" in read(path).notes
+    for reading in {"all_rows": True}, {"every_row": True}:
+        assert read(path, **reading).columns["name"] == ["Al", "Bo", "Ward: east"]

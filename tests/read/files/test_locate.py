@@ -1,7 +1,9 @@
 """From what the user typed to the files that it means."""
 
 import gc
+import gzip
 import io
+import zipfile
 import sys
 import tempfile
 
@@ -58,3 +60,37 @@ def test_hive_partitions(save, tmp_path, content):
     expected = {"x": [1, 1], "year": [2023, 2024], "zone": ["New York", None]}
     assert read(tmp_path).columns == expected
     assert read(tmp_path, ["year"]).columns == {"year": [2023, 2024]}
+
+
+def test_a_glob_skips_what_a_folder_skips(save, tmp_path):
+    for name in "job/a.csv", "job/_temporary/0/a.csv", "job/.old/a.csv", "job/_day=2/b.csv":
+        save("x,y\n1,2\n", name)
+    save("# About\n", "job/README.md")
+    for pattern in "job", "job/**/*.csv", "job/**", "job/**/*", "j*":
+        assert read(str(tmp_path / pattern), ["x"]).columns["x"] == [1, 1], pattern
+    for pattern in "job/_temporary/*/*.csv", "job/_temp*/**/*.csv":
+        assert read(str(tmp_path / pattern)).columns["x"] == [1]
+
+
+def test_an_archive_is_not_read_beside_its_content(save, tmp_path):
+    save(gzip.compress(save("x,y\n1,2\n").read_bytes()), "data.csv.gz")
+    with zipfile.ZipFile(tmp_path / "download.zip", "w") as archive:
+        archive.write(tmp_path / "data.csv")
+    found = read(tmp_path)
+    assert found.columns["x"] == [1]
+    assert "'data.csv.gz' and 'download.zip'" in found.notes
+
+
+@pytest.mark.parametrize(
+    ("mark", "kind"),
+    [("_delta_log/0.json", "Delta"), ("metadata/v1.metadata.json", "Iceberg")],
+)
+def test_a_table_that_keeps_old_files_is_refused(save, tmp_path, mark, kind):
+    save("{}", f"lake/t/{mark}")
+    paths = [save(parquet_bytes(x=[i]), f"lake/t/data/{i}.parquet") for i in (1, 2)]
+    for given_as in "lake", "lake/t", "lake/t/data", "lake/**/*.parquet":
+        with pytest.raises(DataError, match=f"t' is an? {kind} table"):
+            read(tmp_path / given_as)
+    with pytest.raises(DataError, match=kind):
+        read(paths)
+    assert read(paths[0]).columns == {"x": [1]}

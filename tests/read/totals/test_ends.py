@@ -2,7 +2,11 @@
 
 import gzip
 
+import numpy as np
+import pandas as pd
 import polars as pl
+import leastwise as lw
+from support import assert_same_fit
 import pytest
 from reading import LATE, read
 
@@ -116,3 +120,112 @@ def test_totals_at_the_top(save, tmp_path, top, bottom):
 
 def test_a_first_firm_called_total_is_data(save):
     assert read(save("firm,y\nTotal,4\nBP,5\nShell,7\nEni,1\n")).columns["y"] == [4, 5, 7, 1]
+
+
+def firms(*last, size=30):
+    rng = np.random.default_rng(size)
+    rows = pd.DataFrame({"x": rng.normal(50, 9, size).round(2), "y": rng.integers(9, 999, size)})
+    rows.insert(0, "name", [f"firm {i}" for i in range(size)])
+    ends = [{"name": label, **figures(rows[["x", "y"]])} for label, figures in last]
+    return pd.concat([rows, pd.DataFrame(ends)], ignore_index=True)
+
+
+def sums(rows):
+    return rows.sum().round(2)
+
+
+def ordinary(rows):
+    return rows.iloc[3] + 1
+
+
+@pytest.fixture(params=["csv", "gz", "xlsx", "parquet", "feather", "pandas", "polars", "arrow"])
+def held(request, tmp_path):
+    """A table in each kind of source."""
+
+    def held(rows):
+        path = tmp_path / f"t.{request.param}"
+        if request.param in ("csv", "gz"):
+            rows.to_csv(path, index=False)
+        elif request.param == "xlsx":
+            rows.to_excel(path, index=False, engine="xlsxwriter")
+        elif request.param in ("parquet", "feather"):
+            getattr(rows, f"to_{request.param}")(path)
+        else:
+            frame = pl.from_pandas(rows)
+            return {"pandas": rows, "polars": frame, "arrow": frame.to_arrow()}[request.param]
+        return path
+
+    return held
+
+
+@pytest.mark.parametrize("label", ["Total", "GRAND TOTAL:", "Total (2024)", "All names", None])
+def test_a_closing_total_is_left_out_of_any_source(held, label):
+    source = held(firms((label, sums)))
+    fit = lw.fit(source, "y ~ x", test=0.2)
+    assert_same_fit(fit, lw.fit(firms(), "y ~ x", test=0.2))
+    assert "--all-rows" in " ".join(fit.notes)
+    assert len(fit.predict(source)) == lw.fit(source, "y ~ x", all_rows=True).n == 31
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        [("Max", ordinary), ("Min", ordinary)],
+        [("Mean Girls", pd.DataFrame.mean)],
+        [("Total protein", sums)],
+        [("firm 30", sums)],
+        [("Total", ordinary)],
+        [(None, ordinary)],
+        [("Total", lambda rows: {**ordinary(rows), "x": rows.x.sum()})],
+        [("Max", lambda rows: {**rows.max(), "y": 5})],
+    ],
+    ids=lambda last: str(last[0][0]),
+)
+def test_a_label_or_figures_alone_leave_out_no_row(held, last):
+    assert lw.fit(held(firms(*last)), "y ~ x").n == 30 + len(last)
+
+
+def test_a_sum_under_another_label_is_noted(save):
+    found = read(save(firms(("World", sums)).to_csv(index=False)))
+    assert "Kept line 32 ('World') as data, though it is the sum" in found.notes
+
+
+def test_a_total_may_show_rates_keys_and_a_counter(held):
+    rows = firms(("Total", sums))
+    rows = rows.assign(price=(rows.y / rows.x).round(2), year=2024, number=range(1, 32), none=0)
+    assert lw.fit(held(rows), "y ~ x").n == 30
+
+
+def test_extremes_of_small_scores_prove_nothing(save):
+    scores = "".join(f"p{i},{1 + i % 5},{1 + i * i % 5},0,0,0\n" for i in range(20))
+    for last in "Max,5,5,0,0,0", "Min,1,1,0,0,0", "Average,3,3,0,0,0":
+        assert len(read(save(f"name,a,b,c,d,e\n{scores}{last}\n")).lines) == 21
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_each_of_several_files_may_close_with_a_total(tmp_path, suffix):
+    for size in range(10, 30):
+        rows = firms(("Total", sums), size=size)
+        getattr(rows, f"to_{suffix}")(tmp_path / f"{size}.{suffix}", index=False)
+    rows = pd.concat(firms(size=size) for size in range(10, 30))
+    fit = lw.fit(tmp_path, "y ~ x", cv=3)
+    assert_same_fit(fit, lw.fit(rows, "y ~ x"))
+    assert "14 more notes" in " ".join(fit.notes)
+
+
+def test_a_total_that_pandas_labels_in_the_index():
+    rows = firms().set_index("name")
+    both = pd.concat([rows, rows.agg(["sum", "mean"])])
+    assert_same_fit(lw.fit(both, "y ~ x"), lw.fit(rows, "y ~ x"))
+    assert_same_fit(lw.fit(both[["x"]], both.y), lw.fit(rows, "y ~ x"))
+
+
+def test_a_total_does_not_make_a_column_of_years_text():
+    rows = firms(("Total", sums)).assign(name=[*range(1990, 2020), "Total"])
+    assert_same_fit(lw.fit(rows, "y ~ name"), lw.fit(rows[:-1].astype(float), "y ~ name"))
+
+
+def test_output_keeps_a_total(save, tmp_path):
+    path = save(firms(("Total", sums)).to_csv(index=False))
+    lw.fit(path, "y ~ x").write_predictions(path, tmp_path / "out.csv")
+    assert pd.read_csv(tmp_path / "out.csv").name.tolist()[-2:] == ["firm 29", "Total"]

@@ -91,3 +91,30 @@ def test_levels_with_such_names_are_data(tmp_path, levels):
         table = pd.DataFrame({"name": [*names[1:], "other"], **figures})
         table.to_csv(tmp_path / "firms.csv", index=False)
         assert lw.fit(tmp_path / "firms.csv", "y ~ x").n == size
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"term": ["Fall", "Spring", "Summer"], "x": [1, 2, 3]},
+        {"kind": ["Home", "Office", "Consumer"], "x": [1, 2, 3], "y": [20, 40, 60]},
+        {"test": ["Albumin", "Globulin", "Total protein"], "x": [4, 3, 7], "y": [41, 29, 70]},
+        {"dose": ["Low", "Average", "High"], "x": [50, 100, 150]},
+        {"dose": ["Half", "Whole", "Total"], "x": [50, 100, 150]},
+        {"remark": ["a", "b", "c", "d", "e", None], "x": [0, 0, 0, 0, 0, 0]},
+    ],
+    ids=lambda columns: str(next(iter(columns.values()))[-1]),
+)
+def test_rows_whose_label_or_figures_disagree_are_data(tmp_path, columns):
+    table = pd.DataFrame({name: np.resize(cells, 60) for name, cells in columns.items()})
+    table = table.assign(z=np.random.default_rng(0).normal(20, 4, 60).round(2), t=range(60))
+    table.to_csv(tmp_path / "rows.csv", index=False)
+    assert lw.fit(tmp_path / "rows.csv", "z ~ t").n == 60
+
+
+def test_subtotals_may_show_a_rate_and_can_be_overruled(tmp_path, rows):
+    table = with_subtotals(rows).assign(price=lambda table: (table.sales / table.area).round(2))
+    table.to_csv(path := tmp_path / "shops.csv")
+    with pytest.raises(lw.DataError, match="count twice"):
+        lw.fit(path, "sales ~ area")
+    assert lw.fit(path, "sales ~ area", all_rows=True).n == len(table)
