@@ -41,6 +41,10 @@ class Origin:
         """The file's name, when the source has several."""
         return None
 
+    def files(self, rows: Integers) -> Array | None:
+        """The file of each of these rows, when the source has several."""
+        return None if self.file is None else np.full(len(rows), self.file)
+
 
 class Slots(dict[str, int]):
     """The places of a matrix's columns, by name."""

@@ -3,9 +3,9 @@
 import gc
 import gzip
 import io
-import zipfile
 import sys
 import tempfile
+import zipfile
 
 import pytest
 from reading import CLEAN, SHOPS, parquet_bytes, read

@@ -44,7 +44,7 @@ def test_every_packing_gives_the_same_table(save, pack):
 def test_a_cut_or_garbled_file_is_refused(save, pack):
     whole = pack(LONG)
     for content in whole[:-99], whole[:40] + bytes(200) + whole[240:]:
-        with pytest.raises(DataError, match="damaged"):
+        with pytest.raises(DataError, match=r"damaged|line \d+"):
             read(save(content))
 
 

@@ -1,6 +1,8 @@
 """Excel workbooks."""
 
 import datetime as dt
+import io
+import zipfile
 
 import pytest
 import xlsxwriter
@@ -65,3 +67,29 @@ def test_durations_and_times_in_a_workbook_are_days(tmp_path):
         [0, 0.75, 1.25],
     )
     assert found.columns["day"][-1] == MARCH_1
+
+
+@pytest.mark.parametrize("error", ["#DIV/0!", "#SPILL!", "#CALC!", "#GETTING_DATA"])
+def test_error_cells_are_missing(tmp_path, error):
+    with xlsxwriter.Workbook(stream := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["x", 1, 2])
+        sheet.write_column(0, 1, ["y", 3])
+        sheet.write_formula(2, 1, "=A1:A3", None, "#REF!")
+    with zipfile.ZipFile(stream) as old, zipfile.ZipFile(tmp_path / "book.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b"#REF!", error.encode()))
+    assert read(tmp_path / "book.xlsx").columns == {"x": [1, 2], "y": [3, None]}
+
+
+@pytest.mark.parametrize("hide", ["hide", "very_hidden"])
+def test_a_hidden_sheet_is_read_only_by_name(tmp_path, hide):
+    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
+        for value, name in enumerate(["Old", "New"]):
+            sheet = book.add_worksheet(name)
+            sheet.write_row(0, 0, ["x", "y"])
+            sheet.write_row(1, 0, [value, 5])
+        sheet.activate()
+        getattr(book.get_worksheet_by_name("Old"), hide)()
+    assert read(path).columns["x"] == [1]
+    assert read(path, sheet="Old").columns["x"] == [0]

@@ -5,11 +5,11 @@ import gzip
 import numpy as np
 import pandas as pd
 import polars as pl
-import leastwise as lw
-from support import assert_same_fit
 import pytest
 from reading import LATE, read
+from support import assert_same_fit
 
+import leastwise as lw
 from leastwise.errors import DataError
 
 

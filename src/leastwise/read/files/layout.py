@@ -189,6 +189,7 @@ def _find_header(
         return None
     # Facts about the file end with a blank row, whereas units follow the names at once.
     best = [i for i in candidates if cover(i) == most]
+    best = [i for i in best if "word" in map(look, rows[i])] or best
     top = max((i for i in best if i - 1 not in rows), default=best[0])
     while top + 1 in best and _holds_names(rows[top + 1]):
         # With one column of figures, a row of words may be data, so the row above must be lacking.

@@ -1,35 +1,26 @@
 """Open files by what they hold, whatever they are called."""
 
 import os
-import re
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import polars as pl
 
 from leastwise.errors import DataError, OptionError, quote
 from leastwise.options.reading import Reading
-from leastwise.read.files import packing
-from leastwise.read.files.feather import FeatherTable
+from leastwise.read.files import formats, packing
 from leastwise.read.files.locate import locate, spool
-from leastwise.read.files.parquet import ParquetTable
-from leastwise.read.files.sheet import SheetTable
 from leastwise.read.files.source import Files
-from leastwise.read.files.statistical import StatisticalTable
 from leastwise.read.files.table import HEAD, File, FileTable, Given, HeldChunk, RawRows, stamp_of
-from leastwise.read.files.text.table import TextTable
-from leastwise.read.files.typed import TypedFiles
 from leastwise.read.files.untyped import UntypedFiles
 from leastwise.read.forks import refuse_if_forked
 
 Name: TypeAlias = str | os.PathLike[str]
 
-FORMATS = (SheetTable, ParquetTable, FeatherTable, StatisticalTable, TextTable)
-"""A file has the first format whose signature it bears, and text has none."""
-_SUFFIXES = {*packing.SUFFIXES, *(suffix for each in FORMATS for suffix in each.suffixes)}
+_SUFFIXES = {"", *packing.SUFFIXES, *formats.SUFFIXES}
 
 
 def open_files(path: Name | Sequence[Name], reading: Reading) -> Files:
@@ -43,18 +34,8 @@ def open_files(path: Name | Sequence[Name], reading: Reading) -> Files:
         tables: list[FileTable] = []
         for file in files:
             tables.append(_open_table(file, reading, tables[-1:], spools))
-        typed_tables = [table for table in tables if isinstance(table, ParquetTable)]
-        if 0 < len(typed_tables) < len(tables):
-            other = next(table.file for table in tables if table not in typed_tables)
-            raise DataError(
-                f"{typed_tables[0].file} is {typed_tables[0].format_name}, but {other} is not. "
-                "Choose one format, with a glob such as '*.parquet'."
-            )
         paths = tuple(file.path for file in files if file.path not in spools)
-        if typed_tables:
-            source: Files = TypedFiles((), notes, typed_tables, reading, paths, bool(spools))
-        else:
-            source = UntypedFiles((), notes, tables, reading, paths, bool(spools))
+        source = _source_type(tables)((), notes, tables, reading, paths, bool(spools))
     except BaseException:
         _remove(spools)
         raise
@@ -72,11 +53,11 @@ def open_typed(values: Mapping[str, Sequence[str]], reading: Reading) -> Files:
     columns = {name: list(cells) * (height // len(cells)) for name, cells in values.items()}
     frame = pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
     return UntypedFiles(
-        tables=[_Typed(frame)], reading=replace(reading, every_row=True), is_local=True
+        tables=[_GivenValues(frame)], reading=replace(reading, every_row=True), is_local=True
     )
 
 
-class _Typed(FileTable):
+class _GivenValues(FileTable):
     def __init__(self, frame: pl.DataFrame) -> None:
         self.file = File(Path(), "the typed values", None)
         self.names = tuple(frame.columns)
@@ -86,6 +67,21 @@ class _Typed(FileTable):
         yield HeldChunk(1.0, True, True, self.rows)
 
 
+def _source_type(tables: Sequence[Any]) -> type[Files]:
+    by_typing = {table.is_typed: table for table in reversed(tables)}
+    if len(by_typing) > 1:
+        typed, other = by_typing[True], by_typing[False]
+        raise DataError(
+            f"{typed.file} is {typed.format_name}, but {other.file} is not. "
+            f"Choose one format, with a glob such as '*{typed.file.path.suffix}'."
+        )
+    if not tables[0].is_typed:
+        return UntypedFiles
+    from leastwise.read.files.typed import TypedFiles
+
+    return TypedFiles
+
+
 def _open_table(
     file: File, reading: Reading, previous: Sequence[FileTable], spools: list[Path]
 ) -> FileTable:
@@ -93,17 +89,18 @@ def _open_table(
     if module := packing.packing_of(file, head):
         file = replace(file, packing=module)
         head = _head(file)
-    for table in previous:
-        if twin := table.twin(file, head):
+    for other in previous:
+        if twin := other.twin(file, head):
             return twin
-    form = next(each for each in FORMATS if re.match(each.signature, head))
-    if reading.sheet is not None and form is not SheetTable:
+    form = formats.table_type(head)
+    if reading.sheet is not None and not form.has_sheets:
         raise OptionError(f"{file} is not an Excel workbook. Leave out --sheet (sheet= in Python).")
     if file.packing and not form.streams:
         with packing.unpacked(file) as (stream, _):
             path = spool(stream, spools)
         file = replace(file, path=path, stamp=stamp_of(path), packing=None)
-    return form(file, reading)
+    table: FileTable = form(file, reading)
+    return table
 
 
 def _head(file: File) -> bytes:

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import Any, ClassVar
+from typing import Any
 
 import polars as pl
 
@@ -15,7 +15,7 @@ from leastwise.errors import DataError, printable
 from leastwise.options.reading import Reading
 from leastwise.read.files.table import Chunk, File, FileTable, Lines, RawRows
 from leastwise.read.odd_types import odd_types_allowed
-from leastwise.read.totals.suspects import REACH, Row, is_ordinary
+from leastwise.read.totals.suspects import REACH, UNREAD, Row, is_ordinary
 
 CELLS_A_SLICE = 1 << 21
 # Each query holds whole row groups in memory, and already uses every core.
@@ -23,8 +23,7 @@ _queries = threading.BoundedSemaphore(2)
 
 
 class ParquetTable(FileTable):
-    signature = b"PAR1"
-    suffixes: ClassVar[tuple[str, ...]] = (".parquet", ".parq", ".pq")
+    is_typed = True
     format_name = "Parquet"
 
     def __init__(self, file: File, reading: Reading) -> None:
@@ -33,7 +32,7 @@ class ParquetTable(FileTable):
             self.schema = rows.collect_schema()
             keep_for(self.schema)
             self.height: int = rows.select(pl.len()).collect().item()
-        self.names = tuple(self.schema)
+        self.names, self.rough_rows = tuple(self.schema), self.height
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A worker's Polars must allow the same types."""
@@ -114,7 +113,7 @@ class Slice(Chunk):
         if not (first + labels) or is_ordinary(last(1, first + labels).row(0)):
             return ()
         rows = last(REACH, labels + figures).rows(named=True)
-        return [[row.get(name, "-") for name in self.table.names] for row in rows]
+        return [[row.get(name, UNREAD) for name in self.table.names] for row in rows]
 
 
 def _reason(error: BaseException) -> str:

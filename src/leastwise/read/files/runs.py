@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from leastwise.arrays import Integers
+from leastwise.arrays import Array, Integers
 from leastwise.errors import DataError, quote
 from leastwise.read.batch import Origin
 from leastwise.read.files.table import Chunk, FileTable, RawRows, frame_of, matches
@@ -61,7 +61,8 @@ class Run(NamedTuple):
         stored = [name for name in own.values() if name is not None]
         plain = {name for name in map(own.get, wanted.plain) if name is not None}
         totals = [check.of(chunk) for check, chunk in self.chunks]
-        found = first.read_with([chunk for _, chunk in others], stored, plain)
+        rest = [chunk for _, chunk in others]
+        found = first.read_with(rest, stored, plain) if rest else [first.read(stored, plain)]
         for i, (top, bottom, notes) in enumerate(totals):
             if notes:
                 found[i] = found[i].without_ends(top, bottom)._replace(notes=notes + found[i].notes)
@@ -106,6 +107,9 @@ class _Joined(Origin):
     def numbers(self, rows: Integers) -> Integers:
         sizes = zip(self.origins, np.diff(self.starts), strict=True)
         return np.concatenate([origin.numbers(np.arange(size)) for origin, size in sizes])[rows]
+
+    def files(self, rows: Integers) -> Array | None:
+        return np.repeat([origin.file or "" for origin in self.origins], np.diff(self.starts))[rows]
 
     def place(self, row: int) -> str:
         i = int(np.searchsorted(self.starts, row, "right")) - 1

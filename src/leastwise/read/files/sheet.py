@@ -1,7 +1,11 @@
 """A sheet of an Excel workbook, as a grid of text."""
 
+import io
+import re
+import zipfile
 from collections.abc import Iterator
 from functools import cache, cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,9 +21,7 @@ _CELLS_A_CHUNK = 1 << 19
 
 
 class SheetTable(FileTable):
-    signature = rb"PK\x03\x04|\xd0\xcf\x11\xe0"
-    suffixes = (".xlsx", ".xlsm", ".xls")
-    serial = True
+    has_sheets = serial = True
 
     def __init__(self, file: File, reading: Reading) -> None:
         self.file, self.sheet, self.keeps_blanks = file, reading.sheet, reading.every_row
@@ -30,16 +32,13 @@ class SheetTable(FileTable):
         tail = _as_rows(self._cells[start:])
         kept = find_footnotes(tail, layout, reading)
         self.stop = start + kept
+        self.rough_rows = self.stop - layout.start
         if kept < len(tail):
             self.notes += footnote_notes(tail[kept], file.place(f"row {self.stop + 1}"))
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker reads the sheet for itself."""
         return {key: value for key, value in vars(self).items() if key != "_cells"}
-
-    @property
-    def rough_rows(self) -> int:
-        return self.stop - self.layout.start
 
     def chunks(self, columns: int = 0) -> Iterator[HeldChunk]:
         frame = pl.DataFrame({name: self._cells[:, j] for name, j in self.layout.slots.items()})
@@ -59,33 +58,39 @@ class SheetTable(FileTable):
 
         self.file.check()
         try:
-            book = fastexcel.read_excel(self.file.path.read_bytes())
-
-            def load(sheet: str, dtype: Any) -> pl.DataFrame:
-                found = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
-                return pl.DataFrame(found)
-
-            sheets = book.sheet_names
-            # Unless one is named, take the first sheet that holds more than a column of notes.
-            for sheet in sheets if self.sheet is None else [self._named(sheets)]:
-                if (text := load(sheet, "string")).width > 1:
-                    break
-            else:
-                sheet = sheets[0] if self.sheet is None else sheet
-                text = load(sheet, "string")
-            values = load(sheet, "float")
-            text = _with_durations(book, sheet, text)
+            try:
+                return self._load(fastexcel.read_excel(self.file.path.read_bytes()))
+            except fastexcel.CalamineError as error:
+                if "cell error value" not in str(error):
+                    raise
+                return self._load(fastexcel.read_excel(_with_plain_errors(self.file.path)))
         except (fastexcel.FastExcelError, OSError) as error:
             reason = printable(str(error).splitlines()[0])
             raise DataError(f"{self.file} is damaged, or is not a workbook: {reason}.") from error
+
+    def _load(self, book: Any) -> pl.DataFrame:
+        def load(sheet: str, dtype: str) -> Any:
+            return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
+
+        # Unless one is named, take the first visible sheet that holds more than a column of notes.
+        sheets, narrow = book.sheet_names, []
+        for name in sheets if self.sheet is None else [self._named(sheets)]:
+            sheet = load(name, "string")
+            if sheet.visible == "visible" or self.sheet is not None:
+                if sheet.width > 1:
+                    break
+                narrow.append(sheet)
+        else:
+            sheet = next((each for each in narrow if each.width), sheet)
         if self.sheet is None and len(sheets) > 1:
-            others = [other for other in sheets if other != sheet]
+            others = [other for other in sheets if other != sheet.name]
             self.notes = (
-                f"Read the sheet {quote(sheet)} of {self.file.title}, "
+                f"Read the sheet {quote(sheet.name)} of {self.file.title}, "
                 f"not {listing(map(quote, others))}. "
                 f"To choose another, pass {option('sheet', others[0])}.",
             )
-        return pl.DataFrame(list(map(_exact, text, values)))
+        text = _with_durations(book, sheet.name, pl.DataFrame(sheet))
+        return pl.DataFrame(list(map(_exact, text, pl.DataFrame(load(sheet.name, "float")))))
 
     def _named(self, sheets: list[str]) -> str:
         name = str(self.sheet)
@@ -95,6 +100,17 @@ class SheetTable(FileTable):
             return sheets[int(name) - 1]
         offer = suggestion(name, sheets, "sheets")
         raise DataError(f"{self.file} has no sheet {quote(name)}. {offer}")
+
+
+def _with_plain_errors(path: Path) -> bytes:
+    """A copy with #N/A for every error cell, since the library fails on #SPILL! and its like."""
+    copy = io.BytesIO()
+    with zipfile.ZipFile(path) as book, zipfile.ZipFile(copy, "w") as mended:
+        for name in book.namelist():
+            mended.writestr(
+                name, re.sub(rb"(<(?:\w+:)?v>)#[A-Z_]+!?<", rb"\1#N/A<", book.read(name))
+            )
+    return copy.getvalue()
 
 
 def _with_durations(book: Any, sheet: str, text: pl.DataFrame) -> pl.DataFrame:

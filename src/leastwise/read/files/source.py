@@ -13,8 +13,7 @@ from leastwise.options.reading import Reading
 from leastwise.read.batch import Batch
 from leastwise.read.files.cache import ParseCache
 from leastwise.read.files.runs import Run, Selection, joined, runs_of
-from leastwise.read.files.table import FileTable, RawRows, matches
-from leastwise.read.files.text.table import Miscut
+from leastwise.read.files.table import FileTable, Miscut, RawRows, matches
 from leastwise.read.files.totals import TotalsCheck, subtotals_among
 from leastwise.read.forks import refuse_if_forked
 from leastwise.read.merging import fold

@@ -1,10 +1,9 @@
 """The files of Stata, SPSS and SAS, with their value labels."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar, TypeAlias
 
 import polars as pl
 
@@ -13,20 +12,15 @@ from leastwise.options.reading import Reading
 from leastwise.read.files.parquet import ParquetTable
 from leastwise.read.files.table import File
 
-_READERS = {
-    rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01\0": "read_dta",
-    rb"\$FL[23]@": "read_sav",
-    rb"\0{12}\xc2\xea\x81\x60": "read_sas7bdat",
-    rb"HEADER RECORD\*{7}LIB": "read_xport",
-}
+ValueLabels: TypeAlias = Mapping[str, Mapping[Any, str]]
+"""For each column, the label of each code."""
 
 
 class StatisticalTable(ParquetTable):
     """It is read whole. A column is a factor if every value in it has a label."""
 
-    signature = b"|".join(_READERS)
-    suffixes = (".dta", ".sav", ".zsav", ".sas7bdat", ".xpt")
-    format_name = "a file of Stata, SPSS or SAS"
+    reader: ClassVar[str]
+    """The library's function for this format."""
     serial = True
 
     def __init__(self, file: File, reading: Reading) -> None:
@@ -40,10 +34,6 @@ class StatisticalTable(ParquetTable):
 
     def scan(self) -> pl.LazyFrame:
         return self._frame.lazy()
-
-    @cached_property
-    def _group_ends(self) -> list[int]:
-        return [self.height]
 
     @cached_property
     def _frame(self) -> pl.DataFrame:
@@ -76,7 +66,7 @@ class StatisticalTable(ParquetTable):
             )
         return cells
 
-    def _read(self) -> tuple[pl.DataFrame, Mapping[str, Mapping[Any, str]]]:
+    def _read(self) -> tuple[pl.DataFrame, ValueLabels]:
         try:
             import pyreadstat
         except ImportError:
@@ -84,19 +74,11 @@ class StatisticalTable(ParquetTable):
                 f"{self.file} is {self.format_name}, which needs the extra leastwise[stata]. "
                 'From a clone of leastwise, run: pip install ".[stata]"'
             ) from None
-        path, encoding = self.file.path, self.reading.encoding
-        with path.open("rb") as stream:
-            head = stream.read(64)
-        reader = next(name for signature, name in _READERS.items() if re.match(signature, head))
         try:
-            read = getattr(pyreadstat, reader)
-            frame, about = read(str(path), encoding=encoding, output_format="polars")
-            labels = about.variable_value_labels
-            # SAS keeps its labels in a catalog beside the data.
-            catalogs = path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat")
-            if reader == "read_sas7bdat" and (found := [c for c in catalogs if c.is_file()]):
-                formats = pyreadstat.read_sas7bcat(str(found[0]), encoding=encoding)[1].value_labels
-                labels = {n: formats.get(key, {}) for n, key in about.variable_to_label.items()}
+            read = getattr(pyreadstat, self.reader)
+            path, encoding = str(self.file.path), self.reading.encoding
+            frame, about = read(path, encoding=encoding, output_format="polars")
+            return frame, self._value_labels(about)
         except (
             pyreadstat.ReadstatError,
             pyreadstat.PyreadstatError,
@@ -107,4 +89,35 @@ class StatisticalTable(ParquetTable):
                 f"{self.file} is damaged, or needs {option('encoding', 'NAME')}: "
                 f"{printable(error)}."
             ) from error
-        return frame, labels
+
+    def _value_labels(self, about: Any) -> ValueLabels:
+        labels: ValueLabels = about.variable_value_labels
+        return labels
+
+
+class StataTable(StatisticalTable):
+    reader, format_name = "read_dta", "a Stata file"
+
+
+class SpssTable(StatisticalTable):
+    reader, format_name = "read_sav", "an SPSS file"
+
+
+class SasTransportTable(StatisticalTable):
+    reader, format_name = "read_xport", "a SAS file"
+
+
+class SasTable(StatisticalTable):
+    reader, format_name = "read_sas7bdat", "a SAS file"
+
+    def _value_labels(self, about: Any) -> ValueLabels:
+        """SAS keeps them in a catalog beside the data."""
+        import pyreadstat
+
+        path = self.file.path
+        for catalog in path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat"):
+            if catalog.is_file():
+                _, found = pyreadstat.read_sas7bcat(str(catalog), output_format="dict")
+                sets = about.variable_to_label.items()
+                return {name: found.value_labels.get(key, {}) for name, key in sets}
+        return {}

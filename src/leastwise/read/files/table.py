@@ -17,6 +17,7 @@ import polars as pl
 from leastwise.arrays import Integers
 from leastwise.errors import DataError, quote
 from leastwise.read.batch import Origin
+from leastwise.read.source import Reconsider
 from leastwise.read.totals.suspects import REACH, Row
 
 HEAD = 1 << 16
@@ -144,6 +145,10 @@ def frame_of(columns: Mapping[str, pl.Series], height: int) -> pl.DataFrame:
     return pl.DataFrame(columns) if columns else pl.DataFrame(height=height)
 
 
+class Miscut(Reconsider):
+    """A chunk of a file may begin or end inside a quoted cell."""
+
+
 @dataclass
 class Chunk(ABC):
     """A run of rows that can be read by itself."""
@@ -201,16 +206,16 @@ class HeldChunk(Chunk):
 
 
 class FileTable(ABC):
-    """A format is a subclass of this, made from a `File` and a `Reading`, and listed in FORMATS."""
+    """A format is a subclass, made from a `File` and a `Reading`, and listed in `formats`."""
 
-    signature: ClassVar[bytes] = b""
-    """The pattern of its files' first bytes."""
-    suffixes: ClassVar[tuple[str, ...]] = ()
-    """Of the files in a folder that are taken for tables."""
+    is_typed: ClassVar[bool] = False
+    """Whether its columns have types. Otherwise every cell is text."""
+    has_sheets: ClassVar[bool] = False
     streams: ClassVar[bool] = False
     """Whether each pass parses it from a stream of bytes, which may then be compressed."""
 
     file: File
+    rough_rows: int = 0
     names: tuple[str, ...]
     notes: tuple[str, ...] = ()
     twins: Mapping[str, str] = {}
@@ -223,10 +228,6 @@ class FileTable(ABC):
     @abstractmethod
     def chunks(self, columns: int = 0) -> Iterator[Chunk]:
         """The rows in order. A format that stores columns apart sizes them by how many are read."""
-
-    @property
-    def rough_rows(self) -> int:
-        return sum(chunk.measure() for chunk in self.chunks())
 
     def twin(self, file: File, head: bytes) -> "FileTable | None":
         """Another file, if it is so like this one that it can be opened more quickly."""

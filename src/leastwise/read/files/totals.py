@@ -3,19 +3,18 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from leastwise.arrays import Floats
 from leastwise.options.reading import Reading
-from leastwise.read.cells.spelling import numbers
 from leastwise.read.files.table import Chunk, FileTable, RawRows
 from leastwise.read.source import Subtotals
 from leastwise.read.totals.ends import Ends, Totals, find_totals
 from leastwise.read.totals.subtotals import find_subtotals
 from leastwise.read.totals.suspects import find_suspects
+from leastwise.read.totals.text import decimal_mark, figures_in
 
 
 @dataclass(eq=False)
@@ -48,12 +47,12 @@ class TotalsCheck:
         first, (last,) = next(table.chunks()), deque(table.chunks(), maxlen=1)
         head, tail = first.head(), last.tail()
         cells = [cell for row in (*head, *tail) for cell in row if isinstance(cell, str)]
-        mark = self.reading.decimal or _decimal_mark(pl.Series(cells, dtype=pl.String))
+        mark = self.reading.decimal or decimal_mark(pl.Series(cells, dtype=pl.String))
 
         def figures(columns: Sequence[int]) -> Iterator[Floats]:
             names = [table.names[j] for j in columns]
             for chunk in table.chunks(len(names)):
-                yield _as_numbers(chunk.read(names).frame.get_columns(), mark)
+                yield figures_in(chunk.read(names).frame.get_columns(), mark)
 
         def place(row: int) -> str:
             rows = (last if row < 0 else first).read([])
@@ -69,23 +68,5 @@ def subtotals_among(rows: RawRows, reading: Reading) -> list[Subtotals]:
     # Polars would take some of the user's names for patterns.
     columns = {cells.name: cells.alias("cell") for cells in rows.frame}
 
-    def as_numbers(cells: list[pl.Series]) -> Floats:
-        return _as_numbers(
-            cells, reading.decimal or _decimal_mark(pl.concat(c[:99] for c in cells))
-        )
-
-    found = find_subtotals(columns, as_numbers)
+    found = find_subtotals(columns, reading.decimal)
     return [Subtotals(name, rows.origin.numbers(np.flatnonzero(own))) for name, own in found]
-
-
-def _decimal_mark(cells: pl.Series) -> Literal[".", ","]:
-    """The one with which more of the cells are numbers."""
-    if not cells.str.contains(",", literal=True).any():
-        return "."
-    dots, commas = (numbers(cells.str.strip_chars(), mark).count() for mark in ".,")
-    return "," if commas > dots else "."
-
-
-def _as_numbers(columns: list[pl.Series], mark: str) -> Floats:
-    cells = pl.concat(column.alias("cell").cast(pl.String) for column in columns)
-    return numbers(cells.str.strip_chars(), mark).to_numpy().reshape(len(columns), -1).T

@@ -17,6 +17,7 @@ from leastwise.read.labels import Labels
 from leastwise.read.source import Kind, Part, Request, Stored
 from leastwise.read.sources.columns import INTEGERS, NUMBERS, Deferred, stored_column
 from leastwise.read.sources.tables import as_matrix, as_vector, check_alignment, named_columns
+from leastwise.read.sources.totals import may_end_in_total, without_totals
 from leastwise.read.sources.typed import TypedSource
 
 _HOST_CELLS = 3 << 19  # enough that Python's share of a batch is slight
@@ -46,8 +47,12 @@ def open_data(
             raise DataError(f"X already has a column {quote(name)}. Leave it out of X.")
         getters[name] = partial(as_vector, column, name)
     check_alignment(data, beside)
+    notes: list[str] = []
+    is_checked = not (matrix or reading.all_rows or reading.every_row)
+    if is_checked and may_end_in_total(data, getters, size):
+        getters, size, notes = without_totals(data, getters, size)
     on_device = matrix is not None and not on_host(matrix.values)
-    return InMemory((*own, *beside), [], StoredKinds(reading), getters, matrix, size, on_device)
+    return InMemory((*own, *beside), notes, StoredKinds(reading), getters, matrix, size, on_device)
 
 
 @lru_cache(16)

@@ -1,6 +1,6 @@
 """Rows inside a table that sum up, or average, groups of its other rows."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from itertools import chain
 from typing import TypeAlias
@@ -11,6 +11,7 @@ import polars as pl
 from leastwise.arrays import Floats, Integers, Mask
 from leastwise.read.totals.figures import PROOF, chance_of, is_near, is_sum
 from leastwise.read.totals.suspects import is_figure
+from leastwise.read.totals.text import figures_in
 from leastwise.read.totals.words import STATISTICS, statistic_named, words_in
 
 _WORDS = [word for word, statistic in STATISTICS.items() if statistic in ("sum", "mean")]
@@ -26,7 +27,7 @@ Grouping: TypeAlias = tuple[Integers, Mask]
 
 
 def find_subtotals(
-    columns: Mapping[str, pl.Series], as_numbers: Callable[[list[pl.Series]], Floats]
+    columns: Mapping[str, pl.Series], decimal: str | None
 ) -> Iterator[tuple[str, Mask]]:
     """Each column of text that marks subtotals, and which rows those are."""
     height = len(next(iter(columns.values())))
@@ -34,7 +35,7 @@ def find_subtotals(
     words = [name for name, head in heads.items() if 2 * sum(map(is_figure, head)) < len(head)]
     figures = [name for name in columns if name and name not in words][:_MOST_COLUMNS]
     marked = {name: rows for name in columns if (rows := _labelled(name, columns)).any()}
-    values = cache(lambda stop: as_numbers([columns[name][:stop] for name in figures]).T)
+    values = cache(lambda stop: figures_in([columns[name][:stop] for name in figures], decimal).T)
 
     def sums_up(name: str, own: Mask, groupings: Iterable[Grouping]) -> bool:
         others = values(len(own))[[figure != name for figure in figures]]

@@ -10,6 +10,8 @@ from leastwise.read.totals.words import STATISTICS, statistic_named, words_in
 Row: TypeAlias = Sequence[Any]
 REACH = 12
 """How many rows at each end of a table are looked at."""
+UNREAD = "-"
+"""Stands for a cell of a type that is neither a label nor a figure."""
 _FIGURE = re.compile(r"(?:[A-Z]{3}|[^\w#])*\d[\d.,'’\s]*(?:[eE][-+]?\d+)?(?:\W|[A-Z]{3}|kr|zł)*")
 
 
@@ -24,7 +26,11 @@ class Suspect(NamedTuple):
 def is_blank(cell: Any) -> bool:
     if isinstance(cell, str):
         return cell.strip() in ("", "NA")
-    return cell is None or type(cell).__name__ == "NAType" or cell != cell
+    return (
+        cell is None
+        or type(cell).__name__ == "NAType"
+        or (isinstance(cell, float) and cell != cell)
+    )
 
 
 def is_figure(cell: Any) -> bool:

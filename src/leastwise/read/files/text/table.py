@@ -12,11 +12,10 @@ import polars as pl
 from leastwise.errors import DataError
 from leastwise.options.reading import Reading
 from leastwise.read.files.layout import Row, filled, find_footnotes, footnote_notes
-from leastwise.read.files.table import Chunk, File, FileTable, Lines, RawRows
+from leastwise.read.files.table import Chunk, File, FileTable, Lines, Miscut, RawRows
 from leastwise.read.files.text.head import Head
 from leastwise.read.files.text.records import Malformed, lines_of, occurrences
 from leastwise.read.files.text.stream import LONGEST_ROW, TextStream
-from leastwise.read.source import Reconsider
 from leastwise.read.totals.suspects import REACH
 
 CHUNK_BYTES = 8 << 20
@@ -24,14 +23,9 @@ _TAIL = 1 << 13
 _BYTES_A_PACKED_BYTE = 3
 
 
-class Miscut(Reconsider):
-    """A chunk of this file may begin or end inside a quoted cell."""
-
-
 class TextTable(FileTable):
     """Chunks are cut at any line end, unless that could be wrong; then they are cut in turn."""
 
-    suffixes = ("", ".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", ".data")
     streams = True
 
     def __init__(self, file: File, reading: Reading, head: Head | None = None) -> None:
@@ -44,6 +38,8 @@ class TextTable(FileTable):
         self.names, self.twins = tuple(layout.slots), layout.twins
         self.notes = layout.title_notes(self.file, f"line {head.header_line}")
         self.serial = head.has_broken_cells or not stream.can_seek
+        size = file.size * (_BYTES_A_PACKED_BYTE if file.packing else 1)
+        self.rough_rows = round(size / head.bytes_a_line)
         self.line_counts: dict[range, int] = {}
         """Of the chunks that have been read."""
         self._last_values: int | None = None
@@ -56,11 +52,6 @@ class TextTable(FileTable):
     def __getstate__(self) -> dict[str, Any]:
         """A chunk that goes to a worker has been told its first line."""
         return vars(self) | {"line_counts": {}}
-
-    @property
-    def rough_rows(self) -> int:
-        size = self.file.size * (_BYTES_A_PACKED_BYTE if self.file.packing else 1)
-        return round(size / self.head.bytes_a_line)
 
     def cut_in_turn(self) -> None:
         self.serial, self._last_values = True, None

@@ -1,0 +1,98 @@
+"""The check for a closing total, applied to a frame in memory."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from leastwise.arrays import Floats
+from leastwise.read.forks import refuse_if_forked
+from leastwise.read.sources.columns import is_instance
+from leastwise.read.sources.tables import Getters
+from leastwise.read.totals.suspects import REACH, UNREAD, is_ordinary
+
+_SHORT = 10_000
+_ROWS = 1 << 16
+_PLAIN_TYPE = re.compile(r"(?i)(large_)?string|dictionary|categorical|enum|u?int\d|float|double")
+
+
+def may_end_in_total(data: Any, getters: Getters, size: int) -> bool:
+    """Every frame is asked, so only its last row is looked at."""
+    if size < 3:
+        return False
+    if is_instance(data, "pandas", "DataFrame"):
+        with suppress(Exception):  # some types share no row, and an unused column must not fail
+            return not is_ordinary([_index_label(data.index[-1]), *data.iloc[-1].tolist()])
+        return True
+    return not is_ordinary([_last_cells(get(), size, 1)[0] for get in getters.values()])
+
+
+def without_totals(
+    data: Any, getters: Mapping[str, Callable[[], Any]], size: int
+) -> tuple[Getters, int, list[str]]:
+    """The columns without any totals under them, how many rows are left, and notes."""
+    from leastwise.read.totals.ends import Ends, find_totals
+
+    names, reach = list(getters), min(size, REACH)
+    columns = [get() for get in getters.values()]
+    cells = [_last_cells(column, size, reach) for column in columns]
+    if is_instance(data, "pandas", "DataFrame") and data.index.dtype.kind == "O":
+        names.append(str(data.index.name))
+        columns.append(data.index)
+        cells.append([_index_label(key) for key in data.index[-reach:]])
+
+    def figures(places: Sequence[int]) -> Iterator[Floats]:
+        for start in range(0, size, _ROWS):
+            rows = slice(start, min(size, start + _ROWS))
+            yield np.column_stack([_floats(_sliced(columns[j], rows)) for j in places])
+
+    tail = list(zip(*cells, strict=True))
+    found = find_totals(Ends(names, (), tail, size < _SHORT, figures, lambda i: f"row {size + i}"))
+    kept = size - found.bottom
+    cut: Getters = {name: partial(_first_rows, get, size, kept) for name, get in getters.items()}
+    return cut if found.bottom else dict(getters), kept, list(found.notes)
+
+
+def _index_label(key: Any) -> str:
+    """pandas puts the label of a total, or of a pivot table's margin, in the index."""
+    label = key[0] if isinstance(key, tuple) else key
+    return label if isinstance(label, str) else UNREAD
+
+
+def _sliced(column: Any, rows: slice) -> Any:
+    return getattr(column, "iloc", column)[rows]
+
+
+def _first_rows(get: Callable[[], Any], size: int, kept: int) -> Any:
+    """A column of the wrong length is left for the source to refuse."""
+    return _sliced(column, slice(kept)) if len(column := get()) == size else column
+
+
+def _last_cells(column: Any, size: int, count: int) -> list[Any]:
+    """Those of a column of text or of numbers."""
+    cells = None
+    if type(column) is np.ndarray:
+        cells = column[-count:].tolist() if column.ndim == 1 else None
+    elif isinstance(column, list | tuple):
+        cells = list(column[-count:])
+    elif is_instance(column, "polars", "Series"):
+        cells = column[-count:].to_list() if _PLAIN_TYPE.match(str(column.dtype)) else None
+    elif is_instance(column, "pyarrow", "Array", "ChunkedArray"):
+        cells = column[-count:].to_pylist() if _PLAIN_TYPE.match(str(column.type)) else None
+    elif is_instance(column, "pandas", "Series") and column.dtype.kind not in "mM":
+        cells = column.iloc[-count:].tolist()
+    return cells if cells is not None and len(column) == size else [UNREAD] * count
+
+
+def _floats(cells: Any) -> Floats:
+    with suppress(TypeError, ValueError):
+        return np.asarray(cells, float)
+    import polars as pl
+
+    from leastwise.read.totals.text import figures_in
+
+    refuse_if_forked()
+    return figures_in([pl.Series([str(cell) for cell in cells], dtype=pl.String)])[:, 0]
