@@ -196,6 +196,11 @@ def test_a_total_may_show_rates_keys_and_a_counter(held):
     assert lw.fit(held(rows), "y ~ x").n == 30
 
 
+def test_a_total_may_miss_by_the_rounding_of_its_cells(save):
+    rows = "a,33,1204000\nb,33,877000\nc,33,2310000\nTotal,100,4392000\n"
+    assert read(save(f"town,share,people\n{rows}")).lines == [2, 3, 4]
+
+
 def test_extremes_of_small_scores_prove_nothing(save):
     scores = "".join(f"p{i},{1 + i % 5},{1 + i * i % 5},0,0,0\n" for i in range(20))
     for last in "Max,5,5,0,0,0", "Min,1,1,0,0,0", "Average,3,3,0,0,0":

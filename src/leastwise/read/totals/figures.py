@@ -26,14 +26,14 @@ def is_near(claimed: Floats, due: Floats) -> Mask:
 
 def is_sum(claimed: Floats, total: Floats, count: Floats) -> Mask:
     """Each cell may have been rounded after the total was taken."""
-    drift = np.fmin(last_place(claimed) * np.sqrt(count), 2e-3 * abs(total))
+    drift = np.clip(last_place(claimed) * np.sqrt(count), 2e-3 * abs(total), 0.02 * abs(total))
     return is_near(claimed, total) | (abs(claimed - total) <= drift)
 
 
-def chance_of(claimed: Floats, scale: Floats) -> Floats:
-    """Of hitting a figure by luck, among values of this scale. A zero tells nothing."""
+def chance_of(claimed: Floats, scale: Floats, miss: Floats | float = 0) -> Floats:
+    """Of coming so near a figure by luck, among values of this scale. A zero tells nothing."""
     unit = last_place(claimed)
-    return np.where(abs(claimed) > 0, unit / (unit + abs(scale)), 1.0)
+    return np.where(abs(claimed) > 0, (unit + abs(miss)) / (unit + abs(scale)), 1.0)
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,9 @@ class Statistics:
         chance = chance_of(claimed, most - least).prod(where=agrees & ~is_idle)
         summed = is_sum(claimed, total, n)
         if suspect.statistic == "sum" and (summed & (n > 1) & (total != 0)).any():
-            chance *= chance_of(claimed, total).prod(where=summed & (n > 1))
+            chance *= chance_of(claimed, total, claimed - total).prod(where=summed & (n > 1))
             chance *= 0.01 if suspect.label else 0.1  # few real rows have such a label
-            agrees |= summed | self._is_weighted_mean(claimed)
+            agrees |= summed | (claimed == n) | self._is_weighted_mean(claimed)
         return float(chance) if (agrees | is_idle).all() else np.inf
 
     def _agrees(self, statistic: str, claimed: Floats) -> Mask:

@@ -110,8 +110,8 @@ def _chance(values: Floats, marked: Mask, groups: Integers, parts: Mask) -> floa
     def mostly(agrees: Mask) -> Mask:
         return np.asarray((agrees & tells).sum(1) >= _MOST * tells.sum(1))
 
-    def luck(agrees: Mask, scale: Floats) -> Floats:
-        return np.asarray(chance_of(claimed, scale).prod(1, where=agrees & tells))
+    def luck(agrees: Mask, scale: Floats, miss: Floats | float = 0) -> Floats:
+        return np.asarray(chance_of(claimed, scale, miss).prod(1, where=agrees & tells))
 
     summed, averaged = is_sum(claimed, total, size), is_near(claimed, total / size)
     # Beside their sums, subtotals may show a rate, which lies among those of its group.
@@ -120,4 +120,5 @@ def _chance(values: Floats, marked: Mask, groups: Integers, parts: Mask) -> floa
     sums, means = mostly(summed) & tells.any(1), mostly(averaged)
     if not (sums | means | (is_rate & sums.any()) | is_counter).all():
         return 1.0
-    return float(np.select([sums, means], [luck(summed, total), luck(averaged, spread)], 1).prod())
+    chances = luck(summed, total, claimed - total), luck(averaged, spread)
+    return float(np.select([sums, means], chances, 1).prod())

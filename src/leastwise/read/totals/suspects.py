@@ -35,7 +35,7 @@ def is_blank(cell: Any) -> bool:
 
 def is_figure(cell: Any) -> bool:
     if isinstance(cell, str):
-        return bool(_FIGURE.fullmatch(cell))
+        return len(cell) < 60 and bool(_FIGURE.fullmatch(cell))
     return isinstance(cell, Number) and not isinstance(cell, bool) and cell == cell
 
 
