@@ -17,7 +17,7 @@ Look: TypeAlias = Literal["gap", "date", "figure", "word"]
 
 _DATE = re.compile(r"\d+([-/])\d+\1\d+.*|\d\d?\.\d\d?\.\d{2,4}")
 _FIGURE = re.compile(r"[^\w#]*\d[\d\W]*(?:[eE][-+]?\d+)?")
-_RULE = re.compile(r"[-=_+:| ]*[-=_]{3}[-=_+:| ]*")
+_RULE = re.compile(r"[-=_+:| ]*[-=_]{3}[-=_+:| ]*|```")
 _UNIT = re.compile(
     r"[(\[].*[)\]]|.*[/%°$€£²³^].*|in .+|[kcmnµμ]?(?:[gmslLVWJ]|Hz|Pa|Wh|mol)|[hK]"
     r"|(?i:sec|min|hr|hour|day|year|yr|lb|ft|unit|deg|degc|ppm|ppb|psi|bar|rpm|usd|eur|gbp)s?"

@@ -86,7 +86,7 @@ def _closing(
     ends: Ends, suspects: Mapping[int, Suspect], above: Statistics, last: Floats
 ) -> tuple[int, tuple[str, ...]]:
     """How many of the last rows are summaries of all the rows above them, and a note."""
-    misplaced: dict[int, int] = {}
+    misplaced: dict[int, tuple[float, int]] = {}  # how well a row fits those above another
     notes: tuple[str, ...] = ()
     for start in range(-len(last), 0):
         chances = {i: above.chance(suspects.get(i), last[i]) for i in range(start, 0)}
@@ -99,13 +99,15 @@ def _closing(
                     notes = (f"Kept {row} as data, since its figures do not prove it a summary.",)
             elif not suspect.says_so:
                 notes = (_doubt(row),)
-            elif min(misplaced, default=0) >= start:
+            elif all(i >= start and chances[i] < 100 * best for i, (best, _) in misplaced.items()):
                 return -start, (f"Left out the totals under the table, from {row}. {_OVERRULE}",)
         # Each row is tried against a dozen sets of rows, so this takes better proof.
         sure = [i for i, chance in chances.items() if chance <= PROOF**2 and suspects[i].says_so]
-        misplaced |= {i: start for i in sure if suspects[i].statistic == "sum" or len(sure) > 1}
+        for i in sure:
+            if suspects[i].statistic == "sum" or len(sure) > 1:
+                misplaced[i] = min(misplaced.get(i, (1, 0)), (chances[i], start))
     if misplaced:
-        total, start = min(misplaced.items())
+        total, (_, start) = min(misplaced.items())
         stray = f"only the rows above {ends.place(start)}"
         problem = stray if start < total else "the rows above it, but other rows follow"
         raise DataError(

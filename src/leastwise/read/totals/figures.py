@@ -33,7 +33,7 @@ def is_sum(claimed: Floats, total: Floats, count: Floats) -> Mask:
 def chance_of(claimed: Floats, scale: Floats, miss: Floats | float = 0) -> Floats:
     """Of coming so near a figure by luck, among values of this scale. A zero tells nothing."""
     unit = last_place(claimed)
-    return np.where(abs(claimed) > 0, (unit + abs(miss)) / (unit + abs(scale)), 1.0)
+    return np.where(abs(claimed) > 0, (unit + np.abs(miss)) / (unit + abs(scale)), 1.0)
 
 
 @dataclass(frozen=True)

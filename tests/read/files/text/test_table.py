@@ -44,6 +44,7 @@ SAME_TABLE = {
     "trailing columns": CLEAN.replace("\n", ",,\n"),
     "trailing separators on rows": CLEAN.replace("\n", ",\n").replace("y,", "y"),
     "spaces": CLEAN.replace(",", " , "),
+    "fenced": f"```csv\n{CLEAN}```\n",
     "ruled": CLEAN.replace("y\n", "y\n----,----,----\n"),
     "footnotes": CLEAN + "\nSource: our own survey, 2024\n* provisional\n",
     "padded footnote": CLEAN + "All figures are provisional,,\n",
