@@ -1,4 +1,4 @@
-"""The kernels, on every shape that their tiles and groups of four could get wrong."""
+"""The kernels, on every shape that their tiles and vectors could get wrong."""
 
 from fractions import Fraction
 
@@ -8,7 +8,7 @@ from support import assert_same_fit, digits, exact_fit, with_ones
 
 import leastwise as lw
 from leastwise.moments import products
-from leastwise.moments.block import Block
+from leastwise.moments.block import Block, Strip
 from leastwise.moments.moments import Moments
 from leastwise.moments.precision import Precision
 
@@ -23,10 +23,10 @@ LAYOUTS = {
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("width", [1, 3, 8, 9, 11, 15, 22, 41])
+@pytest.mark.parametrize("width", [1, 3, 8, 11, 22, 53])
 def test_small_whole_numbers_give_exact_results(layout, width):
     rng = np.random.default_rng(width)
-    for rows in (1, 3, 63, 64, 65, 4096, 4226):
+    for rows in (1, 3, 33, 255, 256, 257, 1100):
         X = rng.integers(-99, 99, (rows, width)).astype(float)
         block, centre = Block(LAYOUTS[layout](X), rows), np.append(0.0, X[0] + 1)
         centred, weights = with_ones(X) - centre, rng.integers(1, 4, rows) ** 2.0
@@ -42,6 +42,10 @@ def test_small_whole_numbers_give_exact_results(layout, width):
         assert (products.densified(block, centre) == centred.T).all()
         sums = products.level_sums(block, centre, weights, codes, 5)
         assert (sums == (codes == np.arange(5)[:, None]) * weights @ centred).all()
+        centres = centre + rng.integers(-3, 3, (5, width + 1)) * (np.arange(width + 1) > 0)
+        for level, found in enumerate(products.level_products(block, centres, weights, codes)):
+            own = with_ones(X) - centres[level]
+            assert (found == own.T * (weights * (codes == level)) @ own).all()
         assert (ranges == others).all() and (ranges[:, 1:] == [X.min(0), X.max(0)]).all()
 
 
@@ -66,6 +70,35 @@ def test_precise_sums_have_the_digits_that_they_claim(asked, least, plain):
     lengths = np.sqrt(found.gram.diagonal())
     assert (errors <= 10.0**-least * np.outer(lengths, lengths)).all()
     assert (errors <= 4 * np.sqrt(np.outer(found.noise, found.noise))).all()
+
+
+@pytest.mark.parametrize("asked", [27, 34])
+@pytest.mark.parametrize("chosen", [{3, 50}, {3, 53}])
+def test_only_the_chosen_columns_get_more_digits_and_keep_them_in_a_merge(asked, chosen):
+    rng = np.random.default_rng(0)
+    X, codes = rng.normal(size=(24, 50)) + np.arange(50), rng.integers(0, [[2], [3]], (2, 24))
+    block = Block([X], 24, [Strip(codes[0], 2), Strip(codes[1], 3)])
+    precision = Precision(asked, frozenset(chosen))
+    first, second = (Moments.of(block.rows(s), None, precision) for s in (slice(9), slice(9, 24)))
+    found = (first + second).about(np.zeros(56))
+    assert np.flatnonzero(found.precise).tolist() == [
+        0,
+        3,
+        *([50] if 50 in chosen else range(51, 56)),
+    ]
+
+    exact = np.vectorize(Fraction)
+    rows = exact(with_ones(X, np.eye(2)[codes[0]], np.eye(3)[codes[1]]))
+    errors = abs(exact(found.gram) + exact(found.low).sum(0) - rows.T @ rows).astype(float)
+    assert (errors <= 4 * np.sqrt(np.outer(found.noise, found.noise))).all()
+    assert found.noise[3] < 10.0 ** (2 - asked) * found.gram[3, 3]
+
+
+def test_sums_within_a_large_level_round_no_worse_than_in_a_small_one():
+    block, codes = Block([np.full(200_000, 0.1)], 200_000), np.zeros(200_000, int)
+    assert digits(products.level_sums(block, np.zeros(2), None, codes, 1), [[2e5, 2e4]]) >= 14.5
+    found = products.level_products(block, np.zeros((1, 2)), None, codes)
+    assert digits(found, [[[2e5, 2e4], [2e4, 2e3]]]) >= 14.5
 
 
 @pytest.mark.parametrize("width", [2, 13])

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from leastwise.arrays import Floats, Integers
+from leastwise.moments import engine
 from leastwise.moments.block import Block
-from leastwise.moments.engine import LARGE
 from leastwise.moments.moments import Moments
 from leastwise.moments.precise import NARROW
 from leastwise.moments.precision import HIGH, HIGHEST, PLAIN, Precision
@@ -42,7 +42,8 @@ def first_precision(rows: int, width: int, is_text: bool, is_last: bool) -> Prec
     if is_last and width <= NARROW:
         return HIGHEST if is_small(rows, width) else HIGH
     # Beside parsing, more digits cost little, and they may well spare a second parse.
-    return _WHILE_PARSING if is_text and rows * width >= LARGE and width <= NARROW else PLAIN
+    is_cheap = is_text and rows * width >= engine.LARGE and width <= NARROW
+    return _WHILE_PARSING if is_cheap else PLAIN
 
 
 def solve_exactly(

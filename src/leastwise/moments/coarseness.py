@@ -18,6 +18,8 @@ def rounding_error(values: Floats) -> float:
 
     They may have been cut to so many decimals, or to so many digits, or have been float32s.
     """
+    if (np.abs(values) >= 10.0**_SHOWN).any():  # whole only for want of bits
+        return np.nan
     values = values[np.abs(values - np.rint(values)) > 0][:_EVIDENCE]
     if not len(values):
         return 0.0

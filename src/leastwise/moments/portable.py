@@ -116,6 +116,20 @@ def level_sums(
     return sums
 
 
+def level_products(
+    block: Block, centres: Floats, weights: Floats | None, codes: Integers
+) -> Floats:
+    width, values = block.dense_width, tile(block)
+    values -= beside(centres[codes, :width].T, values)
+    if weights is not None:
+        values *= beside(np.sqrt(weights), values)
+    products = np.empty((len(centres), width, width))
+    for j in range(width):
+        sums = binned(codes, len(centres), values[: j + 1] * values[j]).T
+        products[:, j, : j + 1] = products[:, : j + 1, j] = sums
+    return products
+
+
 def binned(codes: Integers, count: int, values: Array) -> Floats:
     """Each row of `values`, summed within each code.
 

@@ -56,6 +56,14 @@ def level_sums(
     return np.hstack(sums) if block.strips else sums[0]
 
 
+def level_products(
+    block: Block, centres: Floats, weights: Floats | None, codes: Integers
+) -> Floats:
+    """XᵀWX of the dense columns within each level, about that level's row of `centres`."""
+    products: Floats = kernels(block).level_products(block, centres, weights, codes)
+    return products
+
+
 def dot(block: Block, centre: Floats, vector: Floats, ranges: Floats | None = None) -> Array:
     """The centred block times a vector, on the block's device."""
     out = kernels(block).dot(block, centre, vector, ranges)

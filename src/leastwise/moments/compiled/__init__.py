@@ -2,6 +2,14 @@
 
 from leastwise.moments.compiled.combinations import centred_tile, dot, overlaps
 from leastwise.moments.compiled.cross_products import gram
-from leastwise.moments.compiled.levels import level_sums, precise_level_sums
+from leastwise.moments.compiled.levels import level_products, level_sums, precise_level_sums
 
-__all__ = ["centred_tile", "dot", "gram", "level_sums", "overlaps", "precise_level_sums"]
+__all__ = [
+    "centred_tile",
+    "dot",
+    "gram",
+    "level_products",
+    "level_sums",
+    "overlaps",
+    "precise_level_sums",
+]

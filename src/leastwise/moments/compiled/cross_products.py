@@ -33,7 +33,7 @@ from leastwise.moments.compiled.language import (
     when,
 )
 from leastwise.moments.compiled.machine import Processor
-from leastwise.moments.compiled.rows import LARGEST, ROWS, Rows
+from leastwise.moments.compiled.rows import LARGEST, ROWS, Rows, aligned_zeros
 from leastwise.moments.compiled.tiles import Tile, add_into
 
 _CACHED_COLUMNS = 192
@@ -58,7 +58,7 @@ def gram(
     kind: Kind = "precise" if precise else "narrow" if width < 48 else "wide"
     shape = _shape(machine.processor(), kind)
     steps, places = _plan(width, tuple(precise), *shape)
-    sums = np.zeros((len(steps), 2, shape[0] * shape[1]))
+    sums = aligned_zeros(len(steps), 2, shape[0] * shape[1])
     roots = None if weights is None else np.sqrt(weights, dtype=float)
     more = rows.lows, roots, gaps, steps, len(steps), sums
     machine.run(_gram, (kind,), *rows.arguments, *more)

@@ -4,18 +4,19 @@ A column reaches a kernel as an address, a stride and a type. So one compilation
 memory layout, and a frame's separate columns are read where they lie.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from leastwise.arrays import Array, Floats, Integers
 from leastwise.moments.block import Block
+from leastwise.moments.compiled import machine
 from leastwise.moments.compiled.language import (
     FLOAT32,
     FLOAT64,
     INT64,
 )
-from leastwise.moments.compiled.machine import processor
 
 ROWS = 256
 PITCH = ROWS + 24
@@ -60,11 +61,12 @@ class Rows:
     """A block as the first arguments of a kernel, with the memory that they point to."""
 
     def __init__(self, block: Block, centre: Floats, exactly: bool = False) -> None:
-        lanes, errors = processor().lanes, block.errors() if exactly else None
+        lanes, errors = machine.processor().lanes, block.errors() if exactly else None
         columns, self._panels = _locate(block.panels, lanes, _ONE)
         lows, self._errors = _locate(errors or (), lanes, _ZERO)
         self.lows = lows if errors or not exactly else np.tile(lows, block.dense_width)
-        self._tile = _new_tile((block.dense_width + SPARE) * (1 + exactly))
+        self._tile = aligned_zeros((block.dense_width + SPARE) * (1 + exactly), PITCH)
+        self._tile[:, LEAST:MOST], self._tile[:, MOST:LARGEST] = np.inf, -np.inf
         self.arguments = self._tile, columns, block.dense_width, block.size, contiguous(centre)
 
     def copy_ranges(self, ranges: Floats | None) -> None:
@@ -78,10 +80,8 @@ def contiguous(values: Floats | None) -> Floats | None:
     return None if values is None else np.ascontiguousarray(values, float)
 
 
-def _new_tile(width: int) -> Floats:
-    """Zeros, with open ranges. Each column starts a cache line, as NumPy would not see to."""
-    memory = np.zeros(width * PITCH + 8)
+def aligned_zeros(*shape: int) -> Floats:
+    """They start a cache line, as NumPy would not see to."""
+    memory = np.zeros(math.prod(shape) + 8)
     start = -memory.ctypes.data % 64 // 8
-    tile = memory[start : start + width * PITCH].reshape(width, PITCH)
-    tile[:, LEAST:MOST], tile[:, MOST:LARGEST] = np.inf, -np.inf
-    return tile
+    return memory[start : start - 8].reshape(shape)
