@@ -138,7 +138,9 @@ def ordinary(rows):
     return rows.iloc[3] + 1
 
 
-@pytest.fixture(params=["csv", "gz", "xlsx", "parquet", "feather", "pandas", "polars", "arrow"])
+@pytest.fixture(
+    params=["csv", "gz", "xlsx", "parquet", "feather", "pandas", "polars", "lazy", "arrow", "dict"]
+)
 def held(request, tmp_path):
     """A table in each kind of source."""
 
@@ -152,12 +154,19 @@ def held(request, tmp_path):
             getattr(rows, f"to_{request.param}")(path)
         else:
             frame = pl.from_pandas(rows)
-            return {"pandas": rows, "polars": frame, "arrow": frame.to_arrow()}[request.param]
+            frames = {
+                "pandas": rows,
+                "polars": frame,
+                "lazy": frame.lazy(),
+                "arrow": frame.to_arrow(),
+            }
+            return frames.get(request.param, frame.to_dict(as_series=False))
         return path
 
     return held
 
 
+@pytest.mark.filterwarnings("ignore::leastwise.ExtrapolationWarning")
 @pytest.mark.parametrize("label", ["Total", "GRAND TOTAL:", "Total (2024)", "All names", None])
 def test_a_closing_total_is_left_out_of_any_source(held, label):
     source = held(firms((label, sums)))
@@ -230,6 +239,7 @@ def test_a_total_does_not_make_a_column_of_years_text():
     assert_same_fit(lw.fit(rows, "y ~ name"), lw.fit(rows[:-1].astype(float), "y ~ name"))
 
 
+@pytest.mark.filterwarnings("ignore::leastwise.ExtrapolationWarning")
 def test_output_keeps_a_total(save, tmp_path):
     path = save(firms(("Total", sums)).to_csv(index=False))
     lw.fit(path, "y ~ x").write_predictions(path, tmp_path / "out.csv")

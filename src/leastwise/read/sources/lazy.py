@@ -19,9 +19,11 @@ from leastwise.read.labels import Labels
 from leastwise.read.odd_types import odd_types_allowed
 from leastwise.read.scan import scan
 from leastwise.read.series import column_of, stored_as
-from leastwise.read.source import Part, Request, Stored
+from leastwise.read.source import Part, Reconsider, Request, Stored
 from leastwise.read.sources.row_order import RowOrder, order_marks
+from leastwise.read.sources.totals import totals_under
 from leastwise.read.sources.typed import TypedSource
+from leastwise.read.totals.suspects import REACH, has_towering_row
 
 _ROWS = 1 << 17
 _FIRST_ROWS = 1000
@@ -57,6 +59,7 @@ class Lazy(TypedSource):
             "The LazyFrame", "End it with .sort(...), or pass .collect()."
         )
     )
+    _has_checked_end: bool = False
 
     @property
     def paths(self) -> tuple[Path, ...]:
@@ -85,10 +88,30 @@ class Lazy(TypedSource):
         with _querying():
             for frame in self._selected(list(request.kinds)).collect_batches(chunk_size=_ROWS):
                 yield Part(partial(_batch, reader, frame, start))
-                start += frame.height
+                start, last = start + frame.height, frame
+            if start and not self._has_checked_end:
+                self._check_end(last, start)
 
     def conclude(self, request: Request, audit: Any) -> None:
         self._order.check(request, audit)
+
+    def _check_end(self, last: pl.DataFrame, size: int) -> None:
+        """Its labels would cost a run of the query, so a pass must first end in large figures."""
+        self._has_checked_end, reading = True, self.typing.reading
+        figures = last.select(pl.selectors.numeric())[-REACH:].rows()
+        if reading.all_rows or reading.every_row or not has_towering_row(figures):
+            return
+
+        def columns(places: Sequence[int]) -> Iterator[list[pl.Series]]:
+            rows = self.frame.select(pl.nth(places))
+            return (frame.get_columns() for frame in rows.collect_batches(chunk_size=_ROWS))
+
+        tail = self.frame.tail(REACH).collect(engine="streaming").get_columns()
+        _, bottom, notes = totals_under(self.names, tail, size, columns)
+        self.notes += notes
+        if bottom:
+            self.frame = self.frame.head(size - bottom)
+            raise Reconsider
 
     def _selected(self, names: Sequence[str]) -> pl.LazyFrame:
         return self.frame.select(pl.nth([self.names.index(name) for name in names] or [0]))

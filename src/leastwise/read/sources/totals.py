@@ -1,10 +1,10 @@
-"""The check for a closing total, applied to a frame in memory."""
+"""The check for a closing total, applied to a frame."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from leastwise.read.forks import refuse_if_forked
 from leastwise.read.sources.columns import is_instance
 from leastwise.read.sources.tables import Getters
 from leastwise.read.totals.suspects import REACH, UNREAD, is_ordinary
+
+if TYPE_CHECKING:
+    from leastwise.read.totals.ends import Totals
 
 _SHORT = 10_000
 _ROWS = 1 << 16
@@ -27,33 +30,47 @@ def may_end_in_total(data: Any, getters: Getters, size: int) -> bool:
         with suppress(Exception):  # some types share no row, and an unused column must not fail
             return not is_ordinary([_index_label(data.index[-1]), *data.iloc[-1].tolist()])
         return True
-    return not is_ordinary([_last_cells(get(), size, 1)[0] for get in getters.values()])
+    return not is_ordinary([cell for get in getters.values() for cell in _last_cells(get(), 1)])
 
 
 def without_totals(
     data: Any, getters: Mapping[str, Callable[[], Any]], size: int
 ) -> tuple[Getters, int, list[str]]:
     """The columns without any totals under them, how many rows are left, and notes."""
-    from leastwise.read.totals.ends import Ends, find_totals
-
-    names, reach = list(getters), min(size, REACH)
-    columns = [get() for get in getters.values()]
-    cells = [_last_cells(column, size, reach) for column in columns]
+    names, columns = list(getters), [get() for get in getters.values()]
+    columns = [column if _has_rows(column, size) else [UNREAD] * size for column in columns]
     if is_instance(data, "pandas", "DataFrame") and data.index.dtype.kind == "O":
         names.append(str(data.index.name))
-        columns.append(data.index)
-        cells.append([_index_label(key) for key in data.index[-reach:]])
+        columns.append([UNREAD] * (size - REACH) + [*map(_index_label, data.index[-REACH:])])
+
+    def runs(places: Sequence[int]) -> Iterator[list[Any]]:
+        for start in range(0, size, _ROWS):
+            yield [_sliced(columns[j], slice(start, start + _ROWS)) for j in places]
+
+    _, bottom, notes = totals_under(names, columns, size, runs)
+    kept = size - bottom
+    cut: Getters = {name: partial(_first_rows, get, size, kept) for name, get in getters.items()}
+    return cut if bottom else dict(getters), kept, list(notes)
+
+
+def totals_under(
+    names: Sequence[str],
+    tail: Sequence[Any],
+    size: int,
+    runs: Callable[[Sequence[int]], Iterable[Sequence[Any]]],
+) -> "Totals":
+    """`tail` has each column's last rows at least, and `runs` reads all the rows of some."""
+    from leastwise.read.totals.ends import Ends, find_totals
 
     def figures(places: Sequence[int]) -> Iterator[Floats]:
-        for start in range(0, size, _ROWS):
-            rows = slice(start, min(size, start + _ROWS))
-            yield np.column_stack([_floats(_sliced(columns[j], rows)) for j in places])
+        return (np.column_stack([*map(_floats, run)]) for run in runs(places))
 
-    tail = list(zip(*cells, strict=True))
-    found = find_totals(Ends(names, (), tail, size < _SHORT, figures, lambda i: f"row {size + i}"))
-    kept = size - found.bottom
-    cut: Getters = {name: partial(_first_rows, get, size, kept) for name, get in getters.items()}
-    return cut if found.bottom else dict(getters), kept, list(found.notes)
+    rows = list(zip(*(_last_cells(column, min(size, REACH)) for column in tail), strict=True))
+    return find_totals(Ends(names, (), rows, size < _SHORT, figures, lambda i: f"row {size + i}"))
+
+
+def _has_rows(column: Any, size: int) -> bool:
+    return hasattr(column, "__len__") and len(column) == size
 
 
 def _index_label(key: Any) -> str:
@@ -71,7 +88,7 @@ def _first_rows(get: Callable[[], Any], size: int, kept: int) -> Any:
     return _sliced(column, slice(kept)) if len(column := get()) == size else column
 
 
-def _last_cells(column: Any, size: int, count: int) -> list[Any]:
+def _last_cells(column: Any, count: int) -> list[Any]:
     """Those of a column of text or of numbers."""
     cells = None
     if type(column) is np.ndarray:
@@ -84,7 +101,7 @@ def _last_cells(column: Any, size: int, count: int) -> list[Any]:
         cells = column[-count:].to_pylist() if _PLAIN_TYPE.match(str(column.type)) else None
     elif is_instance(column, "pandas", "Series") and column.dtype.kind not in "mM":
         cells = column.iloc[-count:].tolist()
-    return cells if cells is not None and len(column) == size else [UNREAD] * count
+    return cells or [UNREAD] * count
 
 
 def _floats(cells: Any) -> Floats:

@@ -70,6 +70,12 @@ def find_suspects(rows: Sequence[Row], names: Sequence[str], is_short: bool) -> 
     return found
 
 
+def has_towering_row(rows: Sequence[Row]) -> bool:
+    """Whether one of the last few rows is large enough to be a sum of those above it."""
+    last = range(max(2, len(rows) - 4), len(rows))
+    return any(_towers(rows[i], rows[:i], 0.99) for i in last)
+
+
 def _lacks_label(row: Row, others: Sequence[Row]) -> bool:
     """A label stands in the first column or in one without figures, and every other row has one."""
     blanks = ([other[j] for other in others] for j, cell in enumerate(row) if is_blank(cell))
@@ -87,7 +93,7 @@ def _towers(row: Row, others: Sequence[Row], factor: float) -> bool:
         for j, size in sizes.items()
         if size > _size(others[-1][j]) and size > sum(_size(other[j]) for other in others)
     ]
-    return 2 * len(taller) >= len(sizes)
+    return 2 * len(taller) >= len(sizes) > 0
 
 
 def _size(cell: Any) -> float:
