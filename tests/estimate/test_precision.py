@@ -6,6 +6,8 @@ import pytest
 from support import assert_same_fit, digits, exact_fit, with_ones
 
 import leastwise as lw
+from leastwise.estimate.precision import first_precision
+from leastwise.moments.block import Block
 from leastwise.moments.moments import Moments
 
 pytestmark = pytest.mark.filterwarnings("ignore::leastwise.LeastwiseWarning")
@@ -99,6 +101,14 @@ def test_a_near_copy_among_many_columns_gets_digits_alone(kernels, passes, alike
     want = lw.fit(apart[rows], y[rows])
     assert digits(fit.coef, change @ want.coef, fit.se) >= 10
     assert digits(np.delete(fit.se, 8), np.delete(want.se, 8)) >= 10
+
+
+@pytest.mark.parametrize(("alike", "wanted"), [(1, 16), (0.1, 16), (1e-4, 27), (0, 16)])
+def test_a_pilot_foretells_the_need_for_more_digits(alike, wanted):
+    X = np.random.default_rng(7).normal(size=(500, 4))
+    X[:, 2], X[:, 3] = X[:, 1] + alike * X[:, 2], 5
+    first = first_precision(10**7, 5, False, False, lambda: Moments.of(Block([X], 500)))
+    assert first.digits == wanted
 
 
 def test_an_exact_fit_of_many_rows_needs_no_more_digits(passes):

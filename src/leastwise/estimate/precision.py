@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from leastwise.arrays import Floats, Integers
+from leastwise.arrays import EPSILON, Floats, Integers
 from leastwise.moments import engine
 from leastwise.moments.block import Block
 from leastwise.moments.moments import Moments
@@ -26,7 +26,7 @@ _TOLERANCES, _SMALL_TOLERANCES = Errors(4e-12, 5e-12), Errors(1e-13, 1e-12)
 _UPDATE_TOLERANCES = Errors(1e-11, 1e-11)
 _MOST_REFINING_GAIN = 40
 _MOST_DOUBTS = 12
-_WHILE_PARSING = Precision(27, if_cheap=True)
+_WORTH_A_PILOT = 1 << 22
 
 Blocks = Callable[[Callable[[Block, Floats | None], Floats]], Floats]
 """A pass that adds up a function of each block of training rows and its weights."""
@@ -37,13 +37,41 @@ def is_small(rows: int, width: int) -> bool:
     return rows * width <= 20_000
 
 
-def first_precision(rows: int, width: int, is_text: bool, is_last: bool) -> Precision:
-    """For a first pass over about so many rows. `is_last` if they cannot be asked for later."""
-    if is_last and width <= NARROW:
+def first_precision(
+    rows: int,
+    width: int,
+    is_text: bool,
+    is_last: bool,
+    pilot: Callable[[], Moments | None] | None = None,
+) -> Precision:
+    """For a first pass over about so many rows. `is_last` if they cannot be asked for later.
+
+    `pilot` gives the moments of a few of the rows.
+    """
+    if width > NARROW:
+        return PLAIN
+    if is_last:
         return HIGHEST if is_small(rows, width) else HIGH
-    # Beside parsing, more digits cost little, and they may well spare a second parse.
-    is_cheap = is_text and rows * width >= engine.LARGE and width <= NARROW
-    return _WHILE_PARSING if is_cheap else PLAIN
+    if is_text:  # beside parsing, more digits cost little, and they may well spare a second parse
+        return Precision(27, if_cheap=True) if rows * width >= engine.LARGE else PLAIN
+    if pilot and rows * width >= _WORTH_A_PILOT and (few := pilot()) and _is_collinear(few):
+        return Precision(27, centre=_shared_centre(few), if_cheap=True)
+    return PLAIN
+
+
+def _is_collinear(moments: Moments) -> bool:
+    """Whether the dense columns are too alike for 16 digits, without being plainly dependent."""
+    varying = np.flatnonzero(moments.gram.diagonal()[: moments.ranges.shape[1]] > 0)
+    lengths = np.sqrt(moments.gram.diagonal()[varying])
+    least = np.linalg.eigvalsh(
+        moments.gram[varying[:, None], varying] / np.outer(lengths, lengths)
+    )[0]
+    return bool(1e-13 < least < 2 * EPSILON / _TOLERANCES.variance)
+
+
+def _shared_centre(moments: Moments) -> Floats:
+    """Zero wherever that costs no digit, since taking zero away leaves no rounding to carry."""
+    return np.where(np.abs(moments.centre) > 4 * moments.spreads, moments.centre, 0.0)
 
 
 def solve_exactly(
@@ -99,8 +127,7 @@ def solve_exactly(
             _columns_in_need(
                 precision, sensitivity, tolerances, moments, np.vstack([doubts, rounded])
             ),
-            # Zero wherever that costs no digit, since taking zero away leaves no rounding to carry.
-            np.where(np.abs(moments.centre) > 4 * moments.spreads, moments.centre, 0.0),
+            _shared_centre(moments),
             reads_coarseness=precision.reads_coarseness or len(rounded) > 0,
         )
         if precision.covers(wanted):
