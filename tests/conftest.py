@@ -8,8 +8,7 @@ import hypothesis
 import pytest
 import support
 
-import leastwise as lw
-from leastwise.cli.commands import app
+from leastwise import cli
 from leastwise.moments import engine
 from leastwise.read.sources.memory import InMemory
 
@@ -60,12 +59,9 @@ def command():
         ):
             warnings.simplefilter("always")
             try:
-                app([str(word) for word in words])
+                cli.run([str(word) for word in words])
             except SystemExit as ending:
                 code = ending.code or 0
-            except lw.LeastwiseError as error:
-                code = 2
-                err.write(str(error))
         out.seek(0)
         text = out.read()
         remarks = err.getvalue() + "".join(str(warning.message) for warning in caught)

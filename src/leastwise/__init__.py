@@ -15,13 +15,11 @@ from leastwise.errors import (
 
 if TYPE_CHECKING:
     from leastwise.api.compare import Comparison, compare
-    from leastwise.api.describe import describe
-    from leastwise.api.figures import plot
+    from leastwise.api.explore import describe, plot
     from leastwise.api.fit import fit, load
     from leastwise.api.result import Fit
     from leastwise.moments.engine import warm_up
-    from leastwise.solve.descent import GradientDescent
-    from leastwise.solve.penalty import ElasticNet, Lasso, Ridge
+    from leastwise.options.methods import ElasticNet, GradientDescent, Lasso, Ridge
 
 __version__ = "0.2.0"
 
@@ -34,19 +32,27 @@ __all__ = [  # noqa: RUF022
 
 # Imported on first use, so that `leastwise --help` does not wait for NumPy.
 _HOMES = {
-    "fit": "api.fit", "load": "api.fit", "Fit": "api.result", "describe": "api.describe",
-    "compare": "api.compare", "Comparison": "api.compare", "plot": "api.figures",
-    "warm_up": "moments.engine", "GradientDescent": "solve.descent",
-    "Ridge": "solve.penalty", "Lasso": "solve.penalty", "ElasticNet": "solve.penalty",
-}  # fmt: skip
+    "api.fit": ("fit", "load"),
+    "api.result": ("Fit",),
+    "api.explore": ("describe", "plot"),
+    "api.compare": ("compare", "Comparison"),
+    "moments.engine": ("warm_up",),
+    "options.methods": ("GradientDescent", "Ridge", "Lasso", "ElasticNet"),
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'leastwise' has no attribute {name!r}")
-    value = globals()[name] = getattr(import_module(f"leastwise.{_HOMES[name]}"), name)
-    return value
+    for home, names in _HOMES.items():
+        if name in names:
+            value = globals()[name] = getattr(import_module(f"leastwise.{home}"), name)
+            return value
+    raise AttributeError(f"module 'leastwise' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
     return __all__
+
+
+def _unpickle(kind: str, version: int, document: dict[str, Any]) -> Any:
+    """Pickles name only this function, so it must keep its name and its place."""
+    return __getattr__(kind)._restored(version, document)

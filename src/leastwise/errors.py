@@ -40,6 +40,10 @@ class FileError(LeastwiseError):
     """A saved model cannot be opened, or an output cannot be written."""
 
 
+class NotFinite(Exception):
+    """Some work met a NaN or an infinity. Whoever gave it the rows finds out why."""
+
+
 class LeastwiseWarning(UserWarning):
     """A result that stands, but deserves a second look."""
 

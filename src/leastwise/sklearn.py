@@ -5,15 +5,10 @@ from typing import Any, Self
 import numpy as np
 
 from leastwise.api.fit import fit
-from leastwise.api.forecast import forecast
 from leastwise.api.result import Fit
 from leastwise.arrays import Floats
 from leastwise.errors import DataError
-from leastwise.read.scan import scan
-from leastwise.read.source import Request
-from leastwise.read.sources.open import open_table
-from leastwise.solve.penalty import ElasticNet
-from leastwise.solve.solution import minimum_norm
+from leastwise.options.methods import ElasticNet
 
 try:
     from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
@@ -39,6 +34,8 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
     with one for each target. Where that has aliased terms, `coef_` is the solution of least norm.
     """
 
+    _is_weighted: bool
+
     def __init__(
         self, *, fit_intercept: bool = True, alpha: float | None = 0.0, l1_ratio: float = 0.0
     ) -> None:
@@ -63,20 +60,15 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
             dtype=_FLOATS,
             ensure_all_finite=False,
         )
-        spec = self._models[0].spec
-        source = open_table(X, (), None, spec.predictors)
-
-        def work(batch: Any) -> list[Floats]:
-            found = [forecast(model, batch) for model in self._models]
-            if any(each.refusals for each in found):
-                assert_all_finite(X, input_name="X")
-                raise DataError("X has values too large to predict from.")
-            return [
-                found[0].values if self.coef_.ndim == 1 else np.array([f.values for f in found]).T
-            ]
-
-        parts = scan(source, Request(source.kinds(spec.predictors)), work)
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        try:
+            columns = [each.predict(X, check_range=False) for each in self._predictors]
+        except DataError:
+            assert_all_finite(X, input_name="X")
+            raise
+        values: Floats = columns[0] if self.coef_.ndim == 1 else np.column_stack(columns)
+        if np.isnan(values.sum()):  # a gap shows in the result, so only then is X searched
+            assert_all_finite(X, input_name="X")
+        return values
 
     def _train(self, X: Any, y: Any, weights: Any, before: Fit | list[Fit] | None) -> Self:
         checks = {"dtype": _FLOATS, "ensure_all_finite": False, "multi_output": True}
@@ -85,6 +77,8 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
             self, X, y, before is None, skip_check_array=ready, y_numeric=True, **checks
         )
         targets = y.T if y.ndim > 1 else [y]
+        if weights is None and before is not None and self._is_weighted:
+            weights = 1.0
         if weights is not None:
             weights = (
                 np.full(len(X), weights) if np.isscalar(weights) else np.asarray(weights, float)
@@ -103,24 +97,26 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
             raise
         if fits[0].rows_dropped:  # the fit finds gaps at no cost, so only then is X searched
             assert_all_finite(X, input_name="X")
-        self._models = [f._model.but(solution=minimum_norm(f._model.solution)) for f in fits]
-        coefs = np.array([model.solution.coef for model in self._models])
+        self._predictors = [each.least_norm() for each in fits]
+        self._is_weighted = weights is not None
+        coefs = np.array([each.coef for each in self._predictors])
         slopes = coefs[:, int(self.fit_intercept) :]
         intercepts = coefs[:, 0] if self.fit_intercept else np.zeros(len(fits))
         each: Any = slice(None) if y.ndim > 1 else 0
         self.fit_, self.coef_, self.intercept_ = fits[each], slopes[each], intercepts[each]
-        self.rank_ = fits[0]._model.rank - int(self.fit_intercept)
+        self.rank_ = fits[0].rank - int(self.fit_intercept)
         return self
 
     def _fits(self, rows: Any, targets: Any, weights: Any, before: list[Fit] | None) -> list[Fit]:
         if before is None:
-            penalty = None if self.alpha == 0 else ElasticNet(self.alpha, self.l1_ratio)
-            options = {"intercept": self.fit_intercept, "weights": weights, "penalty": penalty}
+            options: dict[str, Any] = {} if weights is None else {"weights": weights}
+            if not self.fit_intercept:
+                options["intercept"] = False
+            if self.alpha != 0:
+                options["penalty"] = ElasticNet(self.alpha, self.l1_ratio)
             return [fit(rows, target, **options) for target in targets]
         if len(before) != len(targets):
             raise DataError(f"y has {len(targets)} targets, but earlier rows had {len(before)}.")
-        if weights is None and before[0]._model.spec.weights:
-            weights = np.ones(len(targets[0]))
         return [
             old.update(rows, y, weights=weights) for old, y in zip(before, targets, strict=True)
         ]

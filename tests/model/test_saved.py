@@ -1,4 +1,7 @@
+import io
 import json
+import pickle
+import pickletools
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import leastwise as lw
-from leastwise.model import saved
+from leastwise.model import migrations, schema
 
 pytestmark = pytest.mark.filterwarnings("ignore::leastwise.LeastwiseWarning")
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -53,7 +56,7 @@ def test_predictions_do_not_depend_on_the_kernels(monkeypatch):
 
 
 @pytest.mark.parametrize("name", MODELS)
-@pytest.mark.parametrize("version", range(1, saved.FORMAT + 1))
+@pytest.mark.parametrize("version", range(1, migrations.FORMAT + 1))
 def test_every_format_still_opens_whole(version, name):
     """Against what the release that wrote the file gave for it."""
     loaded = lw.load(FIXTURES / f"format-{version}-{name}.json")
@@ -75,15 +78,34 @@ def assert_alike(now, then):
         assert now == (pytest.approx(then, rel=1e-10, abs=0) if type(then) is float else then)
 
 
-def test_a_change_to_the_records_needs_a_new_format(tmp_path):
-    def keys(value):
-        return {k: keys(v) for k, v in value.items()} if isinstance(value, dict) else None
+def test_a_change_to_the_schema_needs_a_new_format():
+    keys = json.loads((FIXTURES / f"format-{migrations.FORMAT}-keys.json").read_text())
+    assert keys == schema.MODEL.keys
 
-    for name in MODELS:
-        fitted(name).save(tmp_path / "now.json")
-        paths = tmp_path / "now.json", FIXTURES / f"format-{saved.FORMAT}-{name}.json"
-        now, then = (keys(json.loads(path.read_text())) for path in paths)
-        assert now == then
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_pickle_is_the_saved_form_and_names_no_class_of_ours(name):
+    fit, rows = fitted(name), support.shops()
+    data = pickle.dumps(fit)
+    words = [arg for _, arg, _ in pickletools.genops(data) if isinstance(arg, str)]
+    assert [word for word in words if word.startswith("leastwise")] == ["leastwise"]
+    again = pickle.loads(data)
+    assert (str(again), again.to_dict()) == (str(fit), fit.to_dict())
+    assert again.intervals(rows).equals(fit.intervals(rows))
+
+
+@pytest.mark.parametrize("stream", [io.BytesIO, io.StringIO])
+def test_open_files(stream):
+    fit, file = fitted("plain"), stream()
+    fit.save(file)
+    file.seek(0)
+    assert lw.load(file).to_dict() == fit.to_dict()
+
+
+@pytest.mark.parametrize("name", ["plain", "precise", "absorbed", "descent"])
+def test_an_old_model_finds_its_training_rows_again(name):
+    loaded = lw.load(FIXTURES / f"format-2-{name}.json").attach(support.shops())
+    assert support.digits(loaded.rows()["fitted"], fitted(name).rows()["fitted"]) >= 9
 
 
 def test_the_file_is_strict_json_with_no_rows_and_no_path(tmp_path):

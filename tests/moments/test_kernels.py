@@ -118,11 +118,11 @@ def test_incomplete_rows_leave_no_trace(batch_rows, width, dtype, role):
     want = lw.fit(X[~gone], y[~gone], **{role: weights[~gone]} if role else {})
     assert_same_fit(got, want, 12)
     assert (got.rows_dropped, got.aic) == (gone.sum(), pytest.approx(want.aic, rel=1e-13))
-    census = got._model.census
+    counts = got._model.counts
     assert got._model.ranges == want._model.ranges
-    assert np.array_equal(census.rounding, want._model.census.rounding)
+    assert np.array_equal(counts.rounding, want._model.counts.rounding)
     counts = {f"x{j + 1}": count for j, count in enumerate(np.isnan(X).sum(0))}
-    assert census.missing == counts | {"y": 9}
+    assert counts.missing == counts | {"y": 9}
 
 
 def test_a_term_with_no_value_is_not_taken_for_a_gap():

@@ -1,1 +1,1 @@
-"""The public calls, and the passes over the rows that they make."""
+"""The public calls, and `Fit`."""

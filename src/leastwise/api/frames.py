@@ -23,10 +23,6 @@ def frame(columns: Mapping[str, Any], sections: Sequence[Section] = ()) -> "Fram
     return table
 
 
-def columns_of(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> dict[str, Any]:
-    return {name: [row[i] for row in rows] for i, name in enumerate(names)}
-
-
 def records(columns: Mapping[str, Any]) -> Any:
     """A dict for each row."""
     return strict(

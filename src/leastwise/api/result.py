@@ -1,30 +1,37 @@
 """`Fit`: the immutable front of a fitted model. Each method hands its work to a plain function."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
-from leastwise.api import diagnose, effects, hypothesis, terms
+import leastwise
 from leastwise.api.frames import frame, records, strict
-from leastwise.api.labelled import attached
-from leastwise.api.predict import Predictor
-from leastwise.api.training import Training, refuse_overwriting
-from leastwise.api.update import updated
 from leastwise.arrays import Array, Floats
+from leastwise.design.target import units
 from leastwise.errors import OptionError
 from leastwise.model.record import Model
-from leastwise.show.markup import Summary
-from leastwise.show.results import check_sections
-from leastwise.show.summary import summary
+from leastwise.options.fitting import scale_named
+from leastwise.options.reading import Reading
+from leastwise.options.roles import column_roles
+from leastwise.passes.attached import Attached
+from leastwise.passes.new_rows import open_new, reading_for
+from leastwise.predict.predictor import Predictor
+from leastwise.read.source import Source
+from leastwise.solve.solution import minimum_norm
+from leastwise.write.output import MODEL, PAGE, Output
 
 if TYPE_CHECKING:
     import polars as pl
 
+    from leastwise.show.markup import Summary
+
 T = TypeVar("T")
-Path = str | os.PathLike[str]
+Name = str | os.PathLike[str]
 
 
 class _Statistic(Generic[T]):
@@ -43,14 +50,17 @@ class Fit:
     """A fitted model. Arrays have an entry a term, the intercept first; tables are Polars frames.
 
     A statistic that is undefined is NaN, or null in a table. One that was not asked for is None.
+    A method that takes rows also takes the file options of `fit`, such as `sheet=`.
     """
 
     _model: Model
-    _training: Training = field(default_factory=Training)
+    _rows: Attached = Attached()  # noqa: RUF009
+    _inputs: tuple[Path, ...] = ()
+    """The files that its rows came from, which no output may replace."""
+    _saved_at: tuple[Path, ...] = ()
 
     formula = _Statistic[str]()
     n = _Statistic[int]()
-    rows_dropped = _Statistic[int]()
     df_resid = _Statistic[int | None]()
     r2 = _Statistic[float]()
     adj_r2 = _Statistic[float]()
@@ -68,12 +78,42 @@ class Fit:
     cv = _Statistic[dict[str, Any] | None]()
 
     @property
+    def rows_dropped(self) -> int:
+        return self._model.counts.dropped
+
+    @property
     def terms(self) -> tuple[str, ...]:
         return self._model.design.names
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return self._model.notes
+        from leastwise.show.notes import notes_on
+
+        return notes_on(self._model)
+
+    @property
+    def target(self) -> str:
+        """As the formula has it, such as "log(price)"."""
+        return self._model.spec.target.label
+
+    @property
+    def predictors(self) -> tuple[str, ...]:
+        """The columns that a prediction needs."""
+        return self._model.spec.predictors
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Every column that the fit read."""
+        return tuple(self._model.spec.kinds)
+
+    @property
+    def rank(self) -> int:
+        """How many coefficients the data determines, with those of any absorbed levels."""
+        return self._model.rank
+
+    def predicts(self, scale: str | None = None) -> str:
+        """What the predictions are of: "price", say, or on the model's scale "log(price)"."""
+        return units(self._model.spec.target) if self._scale(scale) == "target" else self.target
 
     @property
     def coef(self) -> Floats:
@@ -103,110 +143,185 @@ class Fit:
         """After gradient descent: epoch, train_mse, test_mse, and each term's weight."""
         if (descent := self._model.descent) is None:
             raise OptionError("Only a fit with solver=lw.GradientDescent() has a history.")
-        return frame(descent.columns(self.terms))
+        return frame(descent.columns(self.terms, self._model.test_history))
 
     def coefficients(self, level: float = 0.95) -> "pl.DataFrame":
         """One row a coefficient: term, estimate, se, t, p, low and high."""
         return frame({"term": self.terms, **self._model.coefficients(level)})
 
-    def predict(self, rows: Any, *, scale: str | None = None) -> Array:
-        """One value a row, in the target's own units; NaN where a predictor is missing."""
-        return Predictor(self._model, scale).values(rows)
+    def predict(
+        self, rows: Any, *, scale: str | None = None, check_range: bool = True, **reading: Any
+    ) -> Array:
+        """One value a row, in the target's own units; NaN where a predictor is missing.
+
+        With `check_range`, a value outside those of training gets a warning.
+        """
+        predictor = Predictor(self._model, self._scale(scale), checks_range=check_range)
+        return predictor.values(self._to_predict(rows, reading))
 
     def intervals(
-        self, rows: Any, level: float = 0.95, *, scale: str | None = None
+        self, rows: Any, level: float = 0.95, *, scale: str | None = None, **reading: Any
     ) -> "pl.DataFrame":
         """prediction; mean_low and mean_high for the mean; low and high for one new row."""
-        return frame(Predictor(self._model, scale, level).intervals(rows))
+        predictor = Predictor(self._model, self._scale(scale), level)
+        return frame(predictor.intervals(self._to_predict(rows, reading)))
 
     def write_predictions(
-        self, file: Any, output: Path, level: float = 0.95, *, scale: str | None = None
+        self,
+        file: Any,
+        output: Name,
+        level: float = 0.95,
+        *,
+        scale: str | None = None,
+        **reading: Any,
     ) -> int:
         """Copy a file's rows to `output` with `intervals` beside them, at any size.
 
         Returns how many rows have no prediction. The column `reason` says why.
         """
-        return Predictor(self._model, scale, level).write(file, output, self._training.paths)
+        from leastwise.predict.beside import copy_with_predictions
+        from leastwise.write.tables import write_table
+
+        source = self._to_predict(file, reading)
+        predictor, to = (
+            Predictor(self._model, self._scale(scale), level),
+            self._output(output, source),
+        )
+        return copy_with_predictions(predictor, source, lambda frames: write_table(frames, to))
 
     def hypothesis(self, restrictions: str | Sequence[str], level: float = 0.95) -> "pl.DataFrame":
         """Test linear restrictions like "TV = Radio, Newspaper = 0": each, and jointly by F."""
-        return frame(hypothesis.hypothesis(self._model, restrictions, level))
+        from leastwise.analyse.hypothesis import hypothesis
+
+        return frame(hypothesis(self._model, restrictions, level))
 
     def anova(self) -> "pl.DataFrame":
         """Type II: each term, given all the others that do not contain it."""
-        return frame(terms.anova(self._model))
+        from leastwise.analyse.terms import anova
+
+        return frame(anova(self._model))
 
     def vif(self) -> "pl.DataFrame":
         """The generalised variance inflation factor of each term."""
-        return frame(terms.vif(self._model))
+        from leastwise.analyse.terms import vif
+
+        return frame(vif(self._model))
 
     def diagnostics(self) -> "pl.DataFrame":
         """Checks of the model's assumptions, each with what it means and what to try."""
-        checks = self._training.run(lambda rows: diagnose.diagnostics(self._model, rows()))
+        from leastwise.analyse.diagnostics import diagnostics
+        from leastwise.show.results import check_sections
+
+        checks = diagnostics(self._model, self._rows.training())
         return frame(checks, check_sections(checks))
 
     def rows(self) -> "pl.DataFrame":
         """Each training row's fitted value, residual, leverage and influence."""
-        return self._training.run(lambda rows: diagnose.row_table(self._model, rows()))
+        from leastwise.analyse.rows import row_frames
+        from leastwise.show.frame import Frame
 
-    def write_rows(self, output: Path) -> None:
+        return row_frames(self._model, self._rows.training(), Frame.of_pieces)
+
+    def write_rows(self, output: Name) -> None:
         """Write `rows()` as CSV or Parquet, at any size."""
-        from leastwise.show.export import write_table
+        from leastwise.analyse.rows import row_frames
+        from leastwise.write.tables import write_table
 
-        refuse_overwriting(output, self._training.paths)
-        self._training.run(
-            lambda rows: write_table(diagnose.row_frames(self._model, rows()), output)
-        )
+        to = self._output(output)
+        row_frames(self._model, self._rows.training(), lambda frames: write_table(frames, to))
 
     def effects(self, by: str | None = None, level: float = 0.95) -> "pl.DataFrame":
         """The average effect of each predictor, and of each level against its baseline."""
-        return frame(self._training.run(lambda rows: effects.effects(self._model, rows, by, level)))
+        from leastwise.analyse.effects import effects
 
-    def contrast(self, a: Any, b: Any, level: float = 0.95) -> "pl.DataFrame":
+        return frame(effects(self._model, self._rows.training, by, level))
+
+    def contrast(self, a: Any, b: Any, level: float = 0.95, **reading: Any) -> "pl.DataFrame":
         """The change from scenario `a` to `b`. What neither names keeps each row's own value."""
+        from leastwise.analyse.effects import contrast
+
         return frame(
-            self._training.run(lambda rows: effects.contrast(self._model, rows, a, b, level))
+            contrast(self._model, self._rows.training, a, b, level, self._reading(reading))
         )
 
     def plot(self, kind: str = "features", *predictors: str, epoch: int | None = None) -> Any:
         """A Plotly figure: features, plane, descent, coefficients, residuals, influence or path."""
-        from leastwise.api.figures import figure
+        from leastwise.plots import draw, kinds, sample
 
-        return figure(self._model, self._training, kind, predictors, epoch)
+        rows = partial(sample.sample_of_fit, self._model, self._rows)
+        return draw.figure(kinds.chart(self._model, kind, rows, predictors, epoch))
 
-    def report(self, path: Path) -> None:
+    def report(self, path: Name) -> None:
         """Write one HTML file that opens offline. It holds the rows that it plots."""
-        from leastwise.api.report import write_report
+        from leastwise.report.contents import contents
+        from leastwise.report.page import page
 
-        refuse_overwriting(path, self._training.paths)
-        write_report(self._model, self._training, path)
+        with self._output(path).replacing(*PAGE) as stream:
+            stream.write(page(contents(self._model, self._rows)).encode())
 
     def update(
-        self, rows: Any, y: Any = None, *, weights: Any = None, frequency: Any = None
+        self,
+        rows: Any,
+        y: Any = None,
+        *,
+        weights: Any = None,
+        frequency: Any = None,
+        **reading: Any,
     ) -> "Fit":
         """The fit on the rows so far and these. For arrays, give y and any weights as in `fit`."""
-        return Fit(updated(self._model, rows, y, weights, frequency))
+        from leastwise.estimate.update import updated
 
-    def attach(self, data: Any, y: Any = None, **columns: Any) -> "Fit":
+        given = {"weights": weights, "frequency": frequency}
+        model, source = updated(self._model, rows, y, given, self._reading(reading))
+        return Fit(model, Attached(), (*self._inputs, *source.paths), self._saved_at)
+
+    def attach(self, data: Any, y: Any = None, **options: Any) -> "Fit":
         """The same fit with its training rows at hand, for a model that was loaded or updated.
 
-        `columns` takes the weights, frequency, cluster or time that `fit` was given as values.
+        `options` takes the weights, frequency, cluster or time that `fit` was given as values.
         """
-        return Fit(self._model, Training(attached(self._model, data, y, columns)))
+        from leastwise.passes.arrange import reattached
 
-    def save(self, path: Path) -> None:
-        """Write the model as JSON, with no rows and no source path."""
-        from leastwise.model import saved
+        roles = {k: options.pop(k, None) for k in ("weights", "frequency", "cluster", "time")}
+        reading = self._reading(options)
+        source = open_new(self._model.spec, reading, data, y, column_roles(**roles)[1])
+        rows = Attached(reattached(self._model, source, reading))
+        return replace(self, _rows=rows, _inputs=(*self._inputs, *source.paths))
 
-        refuse_overwriting(path, self._training.paths)
-        saved.save(self._model, path)
+    def least_norm(self) -> "Fit":
+        """With no aliased term: of all the equally good coefficients, those of the least length.
+
+        If that changes any, there are no standard errors.
+        """
+        model = self._model
+        if (solution := minimum_norm(model.solution)) is model.solution:
+            return self
+        return Fit(
+            replace(model, solution=solution, covariance=None, saved_notes=None),
+            Attached(),
+            self._inputs,
+        )
+
+    def save(self, file: Name | IO[Any]) -> None:
+        """Write the model as JSON, to a path or an open file. It holds no rows and no path."""
+        from leastwise.model.saved import as_json
+
+        text = as_json(self._noted)
+        if isinstance(file, str | os.PathLike):
+            with Output(file, self._inputs).replacing(*MODEL) as stream:
+                stream.write(text.encode())
+        else:
+            file.write(text if hasattr(file, "encoding") else text.encode())
 
     def to_dict(self, level: float = 0.95) -> dict[str, Any]:
         """What `leastwise fit --json` prints."""
         table = records({"term": self.terms, **self._model.coefficients(level)})
         return {**strict(self._model.statistics), "notes": [*self.notes], "coefficients": table}
 
-    def summary(self, level: float = 0.95) -> Summary:
+    def summary(self, level: float = 0.95) -> "Summary":
+        from leastwise.show.markup import Summary
+        from leastwise.show.summary import summary
+
         return Summary.of(summary(self._model, level))
 
     def __repr__(self) -> str:
@@ -216,4 +331,30 @@ class Fit:
         return self.summary()._repr_html_()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Fit, (self._model,)  # a pickle holds no rows either
+        """A pickle holds the saved form, so it has no rows, and later releases can open it."""
+        from leastwise.model.migrations import FORMAT
+        from leastwise.model.saved import as_document
+
+        return leastwise._unpickle, ("Fit", FORMAT, as_document(self._noted))
+
+    @classmethod
+    def _restored(cls, version: int, document: dict[str, Any]) -> "Fit":
+        from leastwise.model.saved import from_document
+
+        return cls(from_document(version, document, "The pickle"))
+
+    @property
+    def _noted(self) -> Model:
+        return replace(self._model, saved_notes=self.notes)
+
+    def _scale(self, scale: str | None) -> str:
+        return self._model.scale if scale is None else str(scale_named("scale", scale))
+
+    def _reading(self, given: Mapping[str, Any], every_row: bool = False) -> Reading:
+        return reading_for(self._model.reading, self._model.spec, given, every_row)
+
+    def _to_predict(self, rows: Any, reading: Mapping[str, Any]) -> Source:
+        return open_new(self._model.spec, self._reading(reading, every_row=True), rows)
+
+    def _output(self, path: Name, source: Source | None = None) -> Output:
+        return Output(path, (*self._inputs, *self._saved_at, *(source.paths if source else ())))

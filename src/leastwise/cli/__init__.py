@@ -12,8 +12,6 @@ from leastwise.errors import LeastwiseError, LeastwiseWarning
 
 def main() -> None:
     gc.set_threshold(500_000)  # start-up makes many objects and little garbage
-    from leastwise.cli.commands import app
-
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # Ending by an exception lets a half-written file be removed.
@@ -23,7 +21,18 @@ def main() -> None:
     warnings.simplefilter("default", LeastwiseWarning)
     warnings.showwarning = _show_warning
     try:
-        app(prog_name="leastwise")
+        run(sys.argv[1:])
+    finally:
+        gc.freeze()  # or the interpreter would search them all once more as it exits
+
+
+def run(words: list[str]) -> None:
+    """Carry out a command line. Bad input exits with 2."""
+    from leastwise.cli.commands import app
+
+    try:
+        # Given the words, Click does not expand their wildcards on Windows.
+        app(words, prog_name="leastwise")
     except LeastwiseError as error:
         _stop(str(error))
     except MemoryError:
@@ -33,8 +42,6 @@ def main() -> None:
         sys.exit(1)
     except OSError as error:
         _stop(f"{error.strerror or error}.")
-    finally:
-        gc.freeze()  # or the interpreter would search them all once more as it exits
 
 
 def _stop(message: str) -> NoReturn:

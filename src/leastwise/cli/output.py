@@ -4,14 +4,19 @@ import json
 import os
 import sys
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from leastwise.errors import printable
-from leastwise.show.tables import Section
-from leastwise.show.terminal import as_text
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from leastwise.show.tables import Section
 
 
-def show(sections: Iterable[Section]) -> None:
+def show(sections: Iterable["Section"]) -> None:
+    from leastwise.show.terminal import as_text
+
     colour = (
         sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     )
@@ -24,3 +29,8 @@ def show_json(value: Any) -> None:
 
 def remark(text: str) -> None:
     print(printable(text), file=sys.stderr)
+
+
+def columns_of(table: "pl.DataFrame") -> dict[str, list[Any]]:
+    """With NaN for each null number."""
+    return table.fill_null(float("nan")).to_dict(as_series=False)

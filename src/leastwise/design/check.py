@@ -3,14 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from leastwise.design.dual import SLOPES
 from leastwise.errors import FormulaError, quote, suggestion
-from leastwise.formula.syntax import COMPARISONS, Node, text
+from leastwise.formula.syntax import COMPARISONS, Node, columns_in, text
+from leastwise.read.cells.zones import parse_date
 from leastwise.read.labels import level_name
 from leastwise.read.source import Kind
-
-FUNCTIONS = ("I", "scale", *SLOPES)
-WHOLE_TERMS = ("C", "factor", "poly")
+from leastwise.transforms import TRANSFORMS
+from leastwise.transforms.base import Variable
 
 
 @dataclass(frozen=True)
@@ -62,21 +61,27 @@ class Checker:
         word = level_name(node.value)
         return word.lower() if self.fold_case else word
 
-    def _call(self, node: Node) -> tuple[Node, str]:
-        function = str(node.value)
-        if function in WHOLE_TERMS:
-            raise FormulaError(f"{quote(text(node))} must be a whole term among the predictors.")
-        if function not in FUNCTIONS:
-            offer = suggestion(function, (*FUNCTIONS, *WHOLE_TERMS), "functions")
+    def variable(self, node: Node) -> Variable:
+        """The node as a whole variable, which may also be a factor or a basis."""
+        if node.op != "call" or node.value == "I":
+            checked, kind = self(node)
+            label = str(node.value) if node.op == "name" else text(node)
+            return Variable(label, checked, "factor" if kind in ("text", "boolean") else "number")
+        if (function := str(node.value)) not in TRANSFORMS:
+            offer = suggestion(function, ("I", *TRANSFORMS), "functions")
             raise FormulaError(
                 f"A formula has no function {quote(function)}, and is never run as code. {offer}"
             )
-        if len(node.args) != 1:
-            raise FormulaError(f"In {quote(text(node))}, {function} takes exactly one argument.")
-        return self(node.args[0]) if function == "I" else (self._applied(node), "number")
+        return TRANSFORMS[function].bind(node, self)
 
-    def _applied(self, node: Node) -> Node:
-        return node._replace(args=(self.number(node.args[0]),))
+    def _call(self, node: Node) -> tuple[Node, str]:
+        if node.value == "I":  # which only keeps the formula's operators out
+            if len(node.args) != 1:
+                raise FormulaError(f"In {quote(text(node))}, I takes exactly one argument.")
+            return self(node.args[0])
+        if (variable := self.variable(node)).role != "number":
+            raise FormulaError(f"{quote(text(node))} must be a whole term among the predictors.")
+        return variable.node, "number"
 
     def _alike(self, whole: Node, side: tuple[Node, str], other: tuple[Node, str]) -> Node:
         """One side of a comparison, as a value of the other's type."""
@@ -93,9 +98,9 @@ class Checker:
                 "or the alphabet's. Name the levels with == and |."
             )
         if node.op == "text" and wanted == "date":
-            from leastwise.read.cells.zones import parse_date
-
-            if (days := parse_date(str(node.value).upper())) is None:
+            kinds = (self.kinds[column] for column in columns_in(other[0]))
+            zone = next((each.zone for each in kinds if each.zone), None)
+            if (days := parse_date(str(node.value).upper(), zone)) is None:
                 raise FormulaError(f"{quote(node.value)} is not a date. Write it as '2024-03-01'.")
             return Node("number", (), days)
         if node.op == "text" and wanted == "boolean":
@@ -106,13 +111,9 @@ class Checker:
             return Node("text", (), self.word(node))
         if node.op == "text" and wanted == "number":
             raise FormulaError(f"{quote(text(whole))} compares numbers with text. Drop the quotes.")
-        if kind == "date" and other[0].op not in ("name", "text") and not _names(other[0]):
+        if kind == "date" and other[0].op not in ("name", "text") and not columns_in(other[0]):
             raise FormulaError(f"In {quote(text(whole))}, put the date in quotes: '2024-03-01'.")
         converts = node.op == "text" or (other[0].op == "number" and is_equality)
         if kind == "text" and wanted != "text" and not converts:
             raise FormulaError(f"{quote(text(whole))} compares text with numbers.")
         return node
-
-
-def _names(node: Node) -> bool:
-    return node.op == "name" or any(map(_names, node.args))

@@ -1,11 +1,14 @@
 """Which columns the `.` of a formula stands for."""
 
-from collections.abc import Collection, Mapping, Set
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 
 import numpy as np
 
 from leastwise.arrays import to_host
-from leastwise.errors import listing, quote
+from leastwise.design.counts import Counts
+from leastwise.design.spec import Spec
+from leastwise.errors import listing, printable, quote
+from leastwise.formula.syntax import backticked, text
 from leastwise.read.batch import Batch, Column, as_labels
 from leastwise.read.scan import glance
 from leastwise.read.source import Kind, Source
@@ -48,7 +51,26 @@ def _words(column: Column) -> tuple[int, int, list[str]]:
     return len(labels), int((labels.codes >= 0).sum()), labels.levels.tolist()
 
 
-def row_counters(source: Source, kinds: Mapping[str, Kind]) -> list[str]:
+def notes_on_counters(
+    source: Source, spec: Spec, counts: Counts, from_dot: Sequence[str], held_out: float
+) -> Iterator[str]:
+    """A note for each column that `.` took in though it only numbers the rows."""
+    rows = (counts.rows + counts.dropped + counts.excluded) / (1 - held_out)
+    suspects = {
+        name: spec.kinds[name]
+        for name, least, most in zip(spec.numeric, *counts.ranges.tolist(), strict=True)
+        if least >= 0 and least.is_integer() and counts.rows - 1 <= most <= rows + 1
+        if name in from_dot
+    }
+    for name in _row_counters(source, suspects) if suspects else ():
+        formula = f"{text(spec.target.node)} ~ . - {backticked(name)}"
+        yield (
+            f"{quote(name)} only counts the rows, so its effect is that of their order. "
+            f"To leave it out, write {printable(formula)}"
+        )
+
+
+def _row_counters(source: Source, kinds: Mapping[str, Kind]) -> list[str]:
     """The columns whose first values are 1, 2, 3, ... or the same from 0."""
 
     def runs(batch: Batch) -> dict[str, list[tuple[float, int]]]:

@@ -8,22 +8,20 @@ from typing import Any
 import numpy as np
 
 from leastwise.arrays import Array, Integers, Mask, namespace, to_host
-from leastwise.design.evaluate import Evaluator, bare
-from leastwise.design.layout import MISSING_NUMBER, MISSING_WORD, Design
-from leastwise.design.spec import Monomial, Spec, Variable
+from leastwise.design.evaluate import Evaluator
+from leastwise.design.layout import Design
+from leastwise.design.shown import missing_level
+from leastwise.design.spec import Monomial, Spec
 from leastwise.errors import DataError, listing, quote
-from leastwise.formula.syntax import COMPARISONS, columns_in, text, walk
+from leastwise.formula.syntax import CONDITIONS, columns_in, text, walk
 from leastwise.moments.block import Block, Strip
 from leastwise.moments.twofold import Twofold
 from leastwise.read.batch import Batch, as_labels
-from leastwise.read.labels import Labels, level_name
+from leastwise.read.labels import Labels, level_name, places, union
+from leastwise.transforms.base import Variable
+from leastwise.transforms.dual import bare
 
 _ZERO = np.zeros(1)
-
-
-def twofold(name: str, values: Array) -> Twofold:
-    """As an encoder's `lift`, it keeps the rounding errors of powers and products."""
-    return Twofold(values)
 
 
 @lru_cache(32)
@@ -43,20 +41,16 @@ class Encoder:
         node = variable.node
         if variable.column is not None:
             labels = as_labels(self.batch[variable.column])
-        elif node.op in (*COMPARISONS, "&", "|", "!"):
+        elif node.op in CONDITIONS:
             codes = np.nan_to_num(self.evaluate.truth(node), nan=-1).astype(np.int8)
             labels = Labels(codes, np.array([False, True]))
         else:
             labels = Labels.of_numbers(self.evaluate.plain(node))
         if not variable.missing_level or not (missing := labels.codes < 0).any():
             return labels
-        is_text = (
-            labels.levels.dtype == object
-            or self.spec.kinds.get(variable.column or "", ("",))[0] == "text"
-        )
-        extra = np.array([MISSING_WORD], object) if is_text else np.array([MISSING_NUMBER])
-        codes = np.where(missing, np.int64(len(labels.levels)), labels.codes)
-        return Labels(codes, np.append(labels.levels, extra))
+        extra = missing_level(self.spec.kind_of(variable))
+        levels = union(labels.levels, extra)
+        return Labels(np.where(missing, places(extra, levels)[0], labels.recoded(levels)), levels)
 
     def own_design(self) -> tuple[Design, dict[int, Integers]]:
         """The design that has just this batch's levels, and the rows' codes in it."""
@@ -81,12 +75,8 @@ class Encoder:
     def components(self, index: int) -> list[Any]:
         if index not in self._components:
             variable = self.spec.variables[index]
-            if variable.role == "poly":
-                recurrence = self.spec.learned[variable.label]
-                found = self.evaluate.polynomials(variable.node, recurrence)
-            else:
-                found = self.evaluate.powers(variable.node, variable.degree)
-            self._components[index] = found
+            value = self.evaluate(variable.node)
+            self._components[index] = value if variable.role == "basis" else [value]
         return self._components[index]
 
     def block(self, design: Design, codes: Mapping[int, Integers], target: bool = True) -> Block:
@@ -115,10 +105,9 @@ class Encoder:
         spec = self.spec
         for variable in spec.variables[0 if target else 1 :]:
             for node in walk(variable.node):
-                is_text = node.op == "text" or (
-                    node.op == "name" and isinstance(self.batch[str(node.value)], Labels)
-                )
-                if is_text or node.op == "number":
+                is_words = node.op == "name" and isinstance(self.batch[str(node.value)], Labels)
+                is_basis = node is variable.node and variable.role == "basis"
+                if is_words or is_basis or node.op in ("text", "number", "word", "keyword"):
                     continue
                 values = self.evaluate.plain(node)
                 xp = namespace(values)

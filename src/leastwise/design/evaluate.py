@@ -1,22 +1,23 @@
 """The value of an expression on a batch."""
 
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from leastwise.arrays import Array, Floats, as_float, beside, namespace, to_host
-from leastwise.design.dual import Dual
-from leastwise.formula.syntax import COMPARISONS, Node, text
+from leastwise.arrays import Array, Floats, as_float, beside, to_host
+from leastwise.formula.syntax import COMPARISONS, Node
 from leastwise.moments.twofold import Twofold
 from leastwise.read.batch import Batch
 from leastwise.read.labels import Labels
-
-Learned = Mapping[str, tuple[float, ...]]
-"""What each `scale` and `poly` learned in training, by its text."""
+from leastwise.transforms import transform_of
+from leastwise.transforms.base import Learned
+from leastwise.transforms.dual import Dual, bare
+from leastwise.transforms.elementwise import applied
+from leastwise.transforms.poly import MOST_DEGREE
 
 _COMPARE = dict(
     zip(
@@ -25,10 +26,14 @@ _COMPARE = dict(
         strict=True,
     )
 )
-MOST_DEGREE = 30
 
 
-@dataclass(frozen=True)
+def twofold(name: str, values: Array) -> Twofold:
+    """As a `lift`, it keeps the rounding errors of powers and products."""
+    return Twofold(values)
+
+
+@dataclass(slots=True)
 class Evaluator:
     """Truth values are 1, 0 and NaN for unknown, so that they combine as in R."""
 
@@ -45,7 +50,7 @@ class Evaluator:
             case "number":
                 return np.float64(node.value)
             case "call":
-                return self._call(node)
+                return transform_of(node).apply(node, self)
             case "+":
                 return reduce(operator.add, map(self, args))
             case "-":
@@ -62,6 +67,10 @@ class Evaluator:
     def plain(self, node: Node) -> Array:
         """The value as an ordinary vector, even if it is a constant."""
         return self.spread(bare(self(node)))
+
+    def with_errors(self, node: Node) -> Twofold:
+        """The value with its rounding error."""
+        return Twofold.of(Evaluator(self.batch, self.learned, twofold)(node))
 
     def spread(self, value: Array) -> Array:
         return value if getattr(value, "ndim", 0) else np.broadcast_to(value, self.batch.size)
@@ -81,20 +90,6 @@ class Evaluator:
         a, b = (self._comparable(*pair) for pair in (node.args, node.args[::-1]))
         return np.where(np.isnan(a) | np.isnan(b), np.nan, _COMPARE[node.op](a, b))
 
-    def powers(self, node: Node, degree: int) -> list[Any]:
-        values = [self(node)]
-        while len(values) < degree:
-            values.append(values[-1] * values[0])
-        return values
-
-    def polynomials(self, node: Node, recurrence: Sequence[float]) -> list[Any]:
-        """Orthonormal polynomials: the constant one, then each degree's centre and length."""
-        x, values, behind = self(node), [0.0, recurrence[0]], 0.0
-        for centre, length in zip(recurrence[1::2], recurrence[2::2], strict=True):
-            values.append(((x + -centre) * values[-1] + values[-2] * -behind) * (1 / length))
-            behind = length
-        return values[2:]
-
     @property
     def _model(self) -> Array:
         """An array on the batch's device."""
@@ -107,15 +102,6 @@ class Evaluator:
         if isinstance(column, Labels):
             column = np.append(column.levels.astype(float), np.nan).take(column.codes)
         return self.lift(name, as_float(column)) if self.lift else as_float(column)
-
-    def _call(self, node: Node) -> Any:
-        value = self(node.args[0])
-        if node.value == "I":
-            return value
-        if node.value == "scale":
-            mean, deviation = self.learned[text(node)]
-            return (value + -mean) * (1 / deviation)
-        return _through(str(node.value), value)
 
     def _words(self, node: Node) -> Labels | None:
         if node.op == "text":
@@ -134,19 +120,6 @@ class Evaluator:
         return values
 
 
-def bare(value: Any) -> Array:
-    """A rich number's ordinary value."""
-    if isinstance(value, Twofold):
-        return value.high
-    return value.value if isinstance(value, Dual) else value
-
-
-def _through(function: str, value: Any) -> Any:
-    if isinstance(value, Dual):
-        return value.through(function)
-    return getattr(namespace(bare(value)), function)(bare(value))
-
-
 def _quotient(a: Any, b: Any) -> Any:
     if isinstance(a, Dual) or isinstance(b, Dual):
         return a * b**-1.0
@@ -155,7 +128,7 @@ def _quotient(a: Any, b: Any) -> Any:
 
 def _power(base: Any, power: Any) -> Any:
     if isinstance(power, Dual):
-        return _through("exp", _through("log", base) * power)
+        return applied("exp", applied("log", base) * power)
     if isinstance(power, float) and power in range(1, MOST_DEGREE + 1):
         return reduce(operator.mul, [base] * int(power))
     return (base if isinstance(base, Dual) else bare(base)) ** bare(power)

@@ -1,29 +1,22 @@
 """`Design`: a spec with the levels that its factors turned out to have."""
 
 import math
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, product
-from typing import Any
 
 import numpy as np
 
 from leastwise.arrays import Integers, Mask
+from leastwise.design.shown import level_names
 from leastwise.design.spec import Spec, Term
 from leastwise.errors import DataError, FormulaError, quote, suggestion
-from leastwise.read.labels import Levels, level_name, places, same_levels, union
+from leastwise.read.labels import Levels, places, same_levels, union
+from leastwise.read.source import Kind
 
 MOST_COLUMNS = 5000
 """The moments of more columns would take too much memory: 200 MB a copy, at this many."""
-
-MISSING_WORD, MISSING_NUMBER = "\U0010ffff", sys.float_info.max
-"""The level of missing values, which sorts last."""
-
-
-def shown_level(level: Any) -> str:
-    return "(missing)" if level in (MISSING_WORD, MISSING_NUMBER) else level_name(level)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,16 +55,21 @@ class Design:
             )
         raise DataError(f"The model needs over {most:,} columns, which is the limit. {advice}")
 
+    def level_names(self, factor: int) -> list[str]:
+        return level_names(self.levels[factor], self.spec.kind_of(self.spec.variables[factor]))
+
     def order(self, factor: int) -> list[int]:
         """A factor's levels as they are shown, the baseline first."""
         variable, levels = self.spec.variables[factor], self.levels[factor]
-        names = [shown_level(level) for level in levels]
+        names = self.level_names(factor)
         order = list(range(len(levels)))
         if variable.column is not None and (declared := self.spec.kinds[variable.column].order):
             rank = {word: i for i, word in enumerate(declared)}
             order.sort(key=lambda i: rank.get(names[i], len(rank)))
         if (baseline := variable.baseline) is not None:
-            baseline = baseline.capitalize() if levels.dtype == bool else baseline
+            baseline = (
+                baseline.capitalize() if self.spec.kind_of(variable).type == "boolean" else baseline
+            )
             if baseline not in names:
                 raise FormulaError(
                     f"{quote(variable.label)} has no level {quote(baseline)} in the rows used. "
@@ -107,13 +105,13 @@ class Design:
         for i in reversed(term.variables):
             label, role = self.spec.variables[i].label, self.spec.variables[i].role
             if role == "factor":
-                kept = self.order(i)[0 if i in term.full else 1 :]
-                options.append([(i, k, f"{label}[{shown_level(self.levels[i][k])}]") for k in kept])
+                kept, names = self.order(i)[0 if i in term.full else 1 :], self.level_names(i)
+                options.append([(i, k, f"{label}[{names[k]}]") for k in kept])
             elif role == "number":
                 options.append([(i, 0, label)])
             else:
-                degrees = range(self.spec.variables[i].degree)
-                options.append([(i, k, f"{label}[{k + 1}]") for k in degrees])
+                columns = range(self.spec.variables[i].width)
+                options.append([(i, k, f"{label}[{k + 1}]") for k in columns])
         return (choice[::-1] for choice in product(*options))
 
     @cached_property
@@ -139,6 +137,15 @@ class Design:
         """Which columns of a block hold only 0 and 1."""
         bare = np.array([not piece.monomial for piece in self.spec.pieces])
         return np.append(True, bare[self.piece_of])
+
+    @cached_property
+    def expected_kinds(self) -> dict[str, Kind]:
+        """For reading new rows: each column's kind, with the words that are known as its levels."""
+        kinds = dict(self.spec.kinds)
+        for factor, levels in self.levels.items():
+            if (column := self.spec.variables[factor].column) and kinds[column].type == "text":
+                kinds[column] = kinds[column]._replace(levels=frozenset(levels))
+        return kinds
 
     def joined(self, other: "Design") -> "Design":
         """With the levels of both."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,10 @@ class Sample:
     dropped: int = 0
     """Rows with a missing value."""
     missing: dict[str, int] = field(default_factory=dict)
+    may_have_gaps: bool = False
+    """Whether rows may still lack values, which would show as NaN in a block."""
+    group: Any = None
+    """In a pass by groups, the one that these rows are of."""
 
     @property
     def weights(self) -> Floats | None:
@@ -81,29 +86,28 @@ def _gaps_in(matrix: Array, columns: list[int]) -> tuple[Mask | None, list[int]]
     return lacking, gaps.sum(axis=0).tolist()
 
 
-def select(spec: Spec, batch: Batch, trusting: bool = False) -> Sample:
-    """If `trusting`, missing values that would show as NaN in a block may be left to do so."""
-    sample = Sample(matching(spec, batch))
+def select(spec: Spec, batch: Batch, quickly: bool = False) -> Sample:
+    """Done `quickly`, it does not look for the gaps that would show by themselves."""
+    sample = Sample(matching(spec, batch), may_have_gaps=quickly)
     sample.excluded = batch.size - sample.batch.size
-    lacking, sample.missing = incomplete(
-        sample.batch, spec.untrusted if trusting else spec.required
-    )
-    if lacking is not None:
-        if trusting:
-            return select(spec, batch)
-        sample.dropped = int(np.count_nonzero(lacking))
-        sample.batch = sample.batch.keep(~lacking)
+    if names := spec.hidden_required if quickly else spec.required:
+        lacking, sample.missing = incomplete(sample.batch, names)
+        if lacking is not None:
+            if quickly:  # each column's gaps are counted, so now all must be found
+                return select(spec, batch)
+            sample.dropped = int(np.count_nonzero(lacking))
+            sample.batch = sample.batch.keep(~lacking)
     if spec.weights is not None:
         sample.precision = weights_in(sample.batch, spec.weights)
     if spec.frequency is not None:
         sample.frequency = weights_in(sample.batch, spec.frequency, whole=True)
     if (weights := sample.weights) is not None and not weights.all():
-        if trusting:  # or a gap in a row of no weight would go uncounted
+        if quickly:  # or a gap in a row of no weight would go uncounted
             return select(spec, batch)
         sample = sample.keep(weights > 0)
-    for column in (*spec.cluster, *filter(None, [spec.time])):
+    for column in spec.cluster if spec.time is None else (*spec.cluster, spec.time):
         if (missing := is_missing(sample.batch[column])).any():
-            if trusting:
+            if quickly:
                 return select(spec, batch)
             raise DataError(
                 f"At {sample.batch.place(int(missing.argmax()))}, the "

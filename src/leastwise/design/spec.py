@@ -3,31 +3,18 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from leastwise.arrays import Integers
-from leastwise.formula.syntax import Node, columns_in
+from leastwise.formula.syntax import CONDITIONS, Node, columns_in
 from leastwise.read.source import Kind
+from leastwise.transforms import learning_calls
+from leastwise.transforms.base import Learned, Variable
 
 Monomial: TypeAlias = tuple[tuple[int, int], ...]
 """A product of numeric variables' components: (variable, component) pairs. Empty for 1."""
-
-
-class Variable(NamedTuple):
-    label: str
-    node: Node
-    """Its value; for a factor or a polynomial, the value that it is of."""
-    role: Literal["number", "factor", "poly", "powers"] = "number"
-    degree: int = 1
-    baseline: str | None = None
-    missing_level: bool = False
-
-    @property
-    def column(self) -> str | None:
-        """The column whose values it takes as they are, if there is one."""
-        return str(self.node.value) if self.node.op == "name" else None
 
 
 class Term(NamedTuple):
@@ -61,7 +48,7 @@ class Spec:
     time: str | None = None
     complete: tuple[str, ...] = ()
     """Other columns that a row must have, so that several models get the same rows."""
-    learned: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    learned: Learned = field(default_factory=dict)
 
     @property
     def target(self) -> Variable:
@@ -69,6 +56,11 @@ class Spec:
 
     def label(self, term: Term) -> str:
         return ":".join(self.variables[i].label for i in term.variables)
+
+    def kind_of(self, variable: Variable) -> Kind:
+        if variable.column is not None:
+            return self.kinds[variable.column]
+        return Kind("boolean" if variable.node.op in CONDITIONS else "number")
 
     def columns_of(self, term: Term) -> set[str]:
         return {name for i in term.variables for name in columns_in(self.variables[i].node)}
@@ -84,7 +76,7 @@ class Spec:
         for index, term in enumerate(self.terms):
             factors = tuple(i for i in term.variables if self.variables[i].role == "factor")
             numeric = [i for i in term.variables if i not in factors]
-            choices = [[(i, k) for k in range(self.variables[i].degree)] for i in numeric]
+            choices = [[(i, k) for k in range(self.variables[i].width)] for i in numeric]
             pieces += [Piece(index, monomial, factors) for monomial in product(*choices)]
         return tuple(sorted(pieces, key=lambda piece: bool(piece.factors)))
 
@@ -148,7 +140,7 @@ class Spec:
         return tuple(dict.fromkeys((*used, *weights, *self.complete)))
 
     @cached_property
-    def untrusted(self) -> tuple[str, ...]:
+    def hidden_required(self) -> tuple[str, ...]:
         """Those required columns whose missing values would not show as NaN in a block."""
         as_labels = (v for v in (*self.variables, *self.absorbed) if v.role == "factor")
         hidden = {name for variable in as_labels for name in columns_in(variable.node)}
@@ -162,12 +154,26 @@ class Spec:
         return tuple(dict.fromkeys(name for v in variables for name in columns_in(v.node)))
 
     @cached_property
-    def needed_untrusted(self) -> tuple[str, ...]:
-        untrusted = {*self.untrusted, *columns_in(self.target.node)}
-        return tuple(name for name in self.needed if name in untrusted)
+    def hidden_needed(self) -> tuple[str, ...]:
+        hidden = {*self.hidden_required, *columns_in(self.target.node)}
+        return tuple(name for name in self.needed if name in hidden)
 
     @cached_property
     def labels(self) -> set[str]:
         """The columns that are used as labels."""
         factors = (v for v in (*self.variables, *self.absorbed) if v.role == "factor")
-        return {v.column for v in factors if v.column is not None} | set(self.cluster)
+        named = {v.column for v in factors if v.column is not None}
+        return named.union(self.cluster).difference(
+            self.numeric, [self.weights, self.frequency, self.time]
+        )
+
+    @cached_property
+    def rereads(self) -> bool:
+        """Whether a fit of it is sure to take more than one pass."""
+        return bool(self.learning or self.absorbed or self.target.column is None)
+
+    @cached_property
+    def learning(self) -> tuple[Node, ...]:
+        """The calls that learn from the rows, the inner ones first."""
+        variables = (*self.variables, *self.absorbed)
+        return tuple(dict.fromkeys(call for v in variables for call in learning_calls(v.node)))

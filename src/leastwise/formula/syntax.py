@@ -5,6 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
+CONDITIONS = (*COMPARISONS, "&", "|", "!")
+
+TRUTHS = {"TRUE": 1.0, "True": 1.0, "true": 1.0, "T": 1.0}
+TRUTHS |= {"FALSE": 0.0, "False": 0.0, "false": 0.0, "F": 0.0}
 
 _BINDING = {"~": 0, "|": 1, "&": 2, "!": 3, **dict.fromkeys(COMPARISONS, 4)}
 _BINDING |= {"+": 5, "*": 6, "/": 6, ":": 7, "-": 8, "^": 9}

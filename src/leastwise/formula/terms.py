@@ -3,7 +3,7 @@
 A term is a set of variables, held as the bits of an integer.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import or_
@@ -17,7 +17,7 @@ _MOST_STEPS = 2_000_000
 
 @dataclass
 class Expansion:
-    dot: Callable[[], Sequence[Node]]
+    dot: Sequence[Node]
     """The variables that `.` stands for."""
     variables: dict[Node, int] = field(default_factory=dict)
     """Each variable's bit, in order of first mention."""
@@ -33,7 +33,7 @@ class Expansion:
             case "name" | "call":
                 return [1 << self.variables.setdefault(node, len(self.variables))]
             case "dot":
-                return self._distinct(self._expand(each, adding)[0] for each in self.dot())
+                return self._distinct(self._expand(each, adding)[0] for each in self.dot)
             case "number" if node.value in (0, 1):
                 self.intercept = (node.value == 1) == adding
                 return []

@@ -11,7 +11,6 @@ import numpy as np
 from leastwise.arrays import Floats
 from leastwise.errors import DataError
 
-KINDS = ("classical", "HC0", "HC1", "HC2", "HC3", "HAC")
 FULL_LEVERAGE = 1 - 1e-9
 
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from leastwise.arrays import Floats
 
-MOST_LAGS = 2000
 _CACHED_CELLS = 20_000
 
 
@@ -39,7 +38,7 @@ class Lagged:
         size = scores.shape[1]
         padded = np.zeros((len(scores), size + 2 * lags))
         padded[:, lags : lags + size] = scores
-        run = max(_CACHED_CELLS // len(scores), 8 * window)
+        run = max(_CACHED_CELLS // max(len(scores), 1), 8 * window)
         for start in range(0, size + lags, run):
             moving = _moving_sums(padded[:, start : start + run + lags], window)
             meat += moving @ moving.T / window

@@ -30,6 +30,17 @@ def overall_test(solution: Solution, covariance: Covariance | None) -> Test:
     return f_test(chi_square, solution.rank - skip, covariance.df)
 
 
+def beyond_constant(
+    target: Floats, constant: Floats, explained: float, covariance: Covariance
+) -> Test:
+    """That the fit is constant, given the coefficients on z of the target and of the constant."""
+    count = len(target) - 1
+    if covariance.meat is None or not count:
+        return f_test(ratio(explained, covariance.variance), count, covariance.df)
+    others = np.linalg.qr(constant[:, None], "complete")[0][:, 1:].T
+    return f_test(wald_in(others, others @ target, covariance), count, covariance.df)
+
+
 @dataclass(frozen=True)
 class Score:
     """Errors on some rows, as weighted means. The scores of two sets of rows add."""
@@ -45,6 +56,8 @@ class Score:
     """Rows that the model could not predict."""
     dropped: int = 0
     """Rows with a missing value."""
+    excluded: int = 0
+    """Rows that the condition left out."""
 
     @classmethod
     def of(cls, actual: Floats, errors: Floats, weights: Floats | None, n: float) -> "Score":
@@ -70,6 +83,7 @@ class Score:
             self.spread + other.spread + step * step * share * self.weight,
             self.left_out + other.left_out,
             self.dropped + other.dropped,
+            self.excluded + other.excluded,
         )
 
     @property

@@ -1,1 +1,1 @@
-"""Plain records of a fitted model, and their saved form."""
+"""The record of a fitted model, and its saved form."""

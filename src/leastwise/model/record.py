@@ -1,4 +1,4 @@
-"""`Model`: everything that a fit found. It holds no rows, and refers to none."""
+"""`Estimate` and `Model`: everything that a fit found. They hold no rows, and refer to none."""
 
 import math
 from dataclasses import dataclass
@@ -6,20 +6,23 @@ from functools import cached_property
 from typing import Any
 
 from leastwise.arrays import Floats
-from leastwise.design.census import Census
+from leastwise.design.counts import Counts
 from leastwise.design.layout import Design
 from leastwise.design.spec import Spec
-from leastwise.design.split import Holdout
 from leastwise.errors import OptionError
 from leastwise.infer.covariance import Covariance
-from leastwise.infer.linear import estimates
-from leastwise.infer.quality import Score, log_likelihood, overall_test, ratio
+from leastwise.infer.linear import Test, estimates
+from leastwise.infer.quality import Score, beyond_constant, log_likelihood, overall_test, ratio
 from leastwise.moments.moments import Moments
-from leastwise.options.reading import Reading
+from leastwise.options.declare import declared
+from leastwise.options.fitting import Options
+from leastwise.options.holdout import Holdout
+from leastwise.options.methods import ElasticNet
+from leastwise.options.reading import FileOptions, Reading
 from leastwise.solve.absorb import Absorbed
 from leastwise.solve.descent import Descent
-from leastwise.solve.penalty import ElasticNet, Path
-from leastwise.solve.solution import Solution
+from leastwise.solve.penalty import Path
+from leastwise.solve.solution import Solution, Whitening
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,10 +33,12 @@ class Penalised:
     """The alphas that were tried, if cross-validation chose."""
 
 
-@dataclass(frozen=True, eq=False)
-class Model:
+@dataclass(eq=False)
+class Estimate:
+    """What an estimator finds: enough to predict with."""
+
     design: Design
-    census: Census
+    counts: Counts
     solution: Solution
     weight: float
     moments: Moments | None
@@ -41,25 +46,11 @@ class Model:
     absorbed: Absorbed | None = None
     descent: Descent | None = None
     penalised: Penalised | None = None
-    covariance: Covariance | None = None
-    """None if there are no standard errors."""
-    smearing: float | None = None
-    """For a logged target, the ratio of the average to the median."""
-    train: Score | None = None
-    test: Score | None = None
-    folds: tuple[Score, ...] = ()
-    reading: Reading = Reading()  # noqa: RUF009
-    holdout: Holdout = Holdout()  # noqa: RUF009
-    scale: str = "target"
-    """Whether errors and predictions are in the target's own units, or on the model's scale."""
-    notes: tuple[str, ...] = ()
-
-    def but(self, **changes: Any) -> "Model":
-        """`dataclasses.replace`, which on this many fields is a large part of a small fit."""
-        changed = object.__new__(Model)
-        vars(changed).update(vars(self), **changes)
-        vars(changed).pop("statistics", None)
-        return changed
+    error: float = 0.0
+    """The relative error to expect in the coefficients."""
+    centred_total: float | None = None
+    """The target's sum of squares about its mean, if the columns add up to a constant though the
+    model has no intercept."""
 
     @property
     def spec(self) -> Spec:
@@ -71,7 +62,7 @@ class Model:
 
     @property
     def df(self) -> float:
-        return self.census.n - self.rank
+        return self.counts.n - self.rank
 
     @property
     def variance(self) -> float:
@@ -79,9 +70,27 @@ class Model:
         return math.nan if self.penalised else ratio(self.solution.rss, self.df)
 
     @property
+    def whitening(self) -> Whitening:
+        if self.solution.whitening is None:
+            raise OptionError("This is for a least-squares optimum, which the fit is not.")
+        return self.solution.whitening
+
+    @property
+    def has_constant(self) -> bool:
+        """Whether it can fit any constant, so that R² and F are about the mean."""
+        return self.spec.intercept or self.centred_total is not None
+
+    @property
     def total(self) -> float:
         """The sum of squares that R² is a share of."""
-        return self.absorbed.total if self.absorbed else self.solution.rss + self.solution.explained
+        about_mean = self.absorbed.total if self.absorbed else self.centred_total
+        return self.solution.rss + self.solution.explained if about_mean is None else about_mean
+
+    @property
+    def explained(self) -> float:
+        if self.absorbed or self.centred_total is not None:
+            return self.total - self.solution.rss
+        return self.solution.explained
 
     @property
     def is_exact(self) -> bool:
@@ -90,8 +99,43 @@ class Model:
 
     @property
     def ranges(self) -> dict[str, tuple[float, float]]:
-        assert self.census.ranges is not None
-        return dict(zip(self.spec.numeric, map(tuple, self.census.ranges.T.tolist()), strict=True))
+        return dict(zip(self.spec.numeric, map(tuple, self.counts.ranges.T.tolist()), strict=True))
+
+
+@dataclass(eq=False)
+class Model(Estimate):
+    """An estimate with its errors, its scores and its settings. It is made whole, and left so."""
+
+    covariance: Covariance | None = None
+    """None if there are no standard errors."""
+    smearing: float | None = None
+    """For a logged target, the ratio of the average to the median."""
+    train: Score | None = None
+    test: Score | None = None
+    test_history: Floats | None = None
+    """After a descent, the test error at each of its epochs."""
+    folds: tuple[Score, ...] = ()
+    reading: Reading = Reading()  # noqa: RUF009
+    holdout: Holdout = Holdout()  # noqa: RUF009
+    scale: str = "target"
+    """Whether errors and predictions are in the target's own units, or on the model's scale."""
+    remarks: tuple[str, ...] = ()
+    """The notes that do not follow from the rest, such as how a file was read."""
+    saved_notes: tuple[str, ...] | None = None
+    """All the notes, in the words of the release that saved the model."""
+
+    def options(self) -> Options:
+        """Those that would estimate it again, and score it in the same way."""
+        penalty = self.penalised.penalty if self.penalised else None
+        if self.penalised and self.penalised.path:
+            penalty = ElasticNet(None, self.penalised.penalty.l1_ratio)
+        return Options(
+            solver=self.descent.settings if self.descent else None,
+            penalty=penalty,
+            cv=max(len(self.folds), 3) if self.folds else None,
+            scale=self.scale,
+            **{name: getattr(self.reading, name) for name in declared(FileOptions)},
+        )
 
     def covariance_for(self, what: str) -> Covariance:
         if self.covariance is None:
@@ -109,20 +153,26 @@ class Model:
         root = self.solution.root() if self.covariance else None
         return estimates(self.solution.coef, root, self.covariance, level)
 
+    def overall_test(self) -> Test:
+        """That the fit is no better than a constant or, if it can fit none, than zero."""
+        if self.centred_total is None or self.moments is None or self.covariance is None:
+            return overall_test(self.solution, self.covariance)
+        constant = self.moments.about(self.solution.centre).gram[0] @ self.whitening.rows
+        return beyond_constant(self.whitening.target, constant, self.explained, self.covariance)
+
     @cached_property
     def statistics(self) -> dict[str, Any]:
-        solution, n, rss = self.solution, self.census.n, self.solution.rss
-        explained = self.total - rss if self.absorbed else solution.explained
-        likelihood = log_likelihood(rss, n, self.census.log_weights)
+        solution, n, rss = self.solution, self.counts.n, self.solution.rss
+        likelihood = log_likelihood(rss, n, self.counts.log_weights)
         likelihood = likelihood if solution.whitening else math.nan
-        test = overall_test(solution, self.covariance)
+        test = self.overall_test()
         found = {
             "formula": self.spec.formula,
             "n": int(n),
-            "rows_dropped": self.census.dropped,
+            "rows_dropped": self.counts.dropped,
             "df_resid": None if self.penalised else int(self.df),
-            "r2": ratio(explained, self.total),
-            "adj_r2": 1 - ratio(self.variance * (n - self.spec.intercept), self.total),
+            "r2": ratio(self.explained, self.total),
+            "adj_r2": 1 - ratio(self.variance * (n - self.has_constant), self.total),
             "sigma": math.sqrt(self.variance),
             "mse": rss / n,
             "f": test.f,

@@ -1,4 +1,4 @@
-"""The saved form of a model: strict JSON, with a format version and a checksum."""
+"""A saved model's file: strict JSON, with a format version and a checksum."""
 
 import hashlib
 import json
@@ -6,53 +6,68 @@ import math
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import msgspec
 import numpy as np
 
-from leastwise.atomic import replacing
 from leastwise.errors import FileError, quote
+from leastwise.model.migrations import FORMAT, migrated
 from leastwise.model.record import Model
-
-FORMAT = 2
-"""Raise this whenever a field of a saved record changes. A new field's default fills it in older
-files; any other change needs a migration in `load`."""
+from leastwise.model.schema import MODEL
 
 _TYPES = {"f": "float64", "i": "int64", "u": "uint64", "b": "bool", "O": "object"}
 
 
-def save(model: Model, path: str | os.PathLike[str]) -> None:
-    body = _mapped(msgspec.to_builtins(model, enc_hook=_array_as_json, str_keys=True), _spelled)
-    document = {"leastwise_format": FORMAT, "sha256": _checksum(body), "model": body}
-    with replacing(path) as stream:
-        stream.write(json.dumps(document, allow_nan=False).encode() + b"\n")
+def as_document(model: Model) -> dict[str, Any]:
+    """In the saved form, but with its arrays still arrays."""
+    return dict(MODEL.write(model))
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    shown = quote(path, 200)
-    try:
-        document = json.loads(Path(path).expanduser().read_bytes())
-    except OSError as error:
-        raise FileError(f"Cannot open the model {shown}: {error.strerror}.") from error
-    except (ValueError, RecursionError) as error:
-        raise FileError(
-            f"{shown} is damaged, or is not a saved model: it is not valid JSON. Save it again."
-        ) from error
-    version = document.get("leastwise_format") if isinstance(document, dict) else None
-    if type(version) is not int or version < 1:
-        raise FileError(f"{shown} is not a saved leastwise model. Make one with fit --save.")
+def from_document(version: int, document: dict[str, Any], shown: str) -> Model:
     if version > FORMAT:
         raise FileError(
             f"{shown} has the newer format {version}, and this leastwise reads up to {FORMAT}. "
             "Upgrade leastwise."
         )
+    return MODEL.read(migrated(document, version))  # type: ignore[no-any-return]
+
+
+def as_json(model: Model) -> str:
+    body = msgspec.to_builtins(as_document(model), enc_hook=_array_as_json, str_keys=True)
+    body = _mapped(body, _spelled)
+    whole = {"leastwise_format": FORMAT, "sha256": _checksum(body), "model": body}
+    return json.dumps(whole, allow_nan=False) + "\n"
+
+
+def load(file: str | os.PathLike[str] | IO[Any]) -> Model:
+    is_path = isinstance(file, str | os.PathLike)
+    shown = quote(file if is_path else getattr(file, "name", "the open file"), 200)
     try:
-        if _checksum(document["model"]) != document["sha256"]:
+        whole = json.loads(Path(file).expanduser().read_bytes() if is_path else file.read())  # type: ignore[arg-type, union-attr]
+    except OSError as error:
+        raise FileError(f"Cannot open the model {shown}: {error.strerror or error}.") from error
+    except (ValueError, RecursionError) as error:
+        raise FileError(
+            f"{shown} is damaged, or is not a saved model: it is not valid JSON. Save it again."
+        ) from error
+    version = whole.get("leastwise_format") if isinstance(whole, dict) else None
+    if type(version) is not int or version < 1:
+        raise FileError(f"{shown} is not a saved leastwise model. Make one with fit --save.")
+    try:
+        if version <= FORMAT and _checksum(whole["model"]) != whole["sha256"]:
             raise ValueError("the checksum differs")
-        body = document["model"]
-        return msgspec.convert(body, Model, strict=False, str_keys=True, dec_hook=_array_from_json)
-    except (KeyError, TypeError, ValueError, OverflowError, RecursionError) as error:
+        return from_document(version, whole.get("model"), shown)
+    except FileError:
+        raise
+    except (
+        AttributeError,
+        LookupError,
+        TypeError,
+        ValueError,
+        OverflowError,
+        RecursionError,
+    ) as error:
         raise FileError(
             f"The model {shown} is damaged: it has changed since it was saved. Save it again."
         ) from error
@@ -83,9 +98,3 @@ def _array_as_json(array: Any) -> Any:
         return array.item()
     kind = _TYPES[array.dtype.kind]
     return {"type": kind, "shape": array.shape, "values": array.ravel().tolist()}
-
-
-def _array_from_json(kind: type, value: Any) -> Any:
-    if value["type"] not in _TYPES.values():
-        raise ValueError("an unknown type of array")
-    return np.array(value["values"], value["type"]).reshape(value["shape"])

@@ -51,7 +51,3 @@ def warm_up() -> None:
         compiled.gram(block, zeros, None, None, None)
     compiled.dot(block, zeros, zeros, None)
     compiled.overlaps(block, zeros, zeros, None)
-
-
-def warm_up_if_earned() -> None:
-    pass

@@ -1,12 +1,16 @@
 """How an option is declared: its default, help, check and spelling on a command line."""
 
+import inspect
 import numbers
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cache
-from typing import Any, Self, cast
+from typing import Any, ParamSpec, Protocol, Self, TypeVar, cast
 
 from leastwise.errors import OptionError, listing, quote, suggestion
+
+P = ParamSpec("P")
+T_co = TypeVar("T_co", covariant=True)
 
 Check = Callable[[str, Any], Any]
 """From an option's name and a user's value to the value in its one form, or else an error."""
@@ -35,7 +39,13 @@ def declared(options: type) -> dict[str, Option]:
 class Declared:
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
-        """From a user's keywords, each of which is checked."""
+        return cls(**cls.checked(given))
+
+    @classmethod
+    def checked(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """A user's keywords, each in its one form."""
+        if not given:
+            return {}
         known, checked = declared(cast("Any", cls)), {}
         for name, value in given.items():
             if name not in known:
@@ -43,7 +53,26 @@ class Declared:
                 raise TypeError(f"There is no option {quote(name)}. {offer}")
             check = known[name].check
             checked[name] = check(name, value) if check else value
-        return cls(**checked)
+        return checked
+
+
+class TakesOptions(Protocol[P, T_co]):
+    def __call__(self, data: Any, y: Any, *args: P.args, **options: P.kwargs) -> T_co: ...
+
+
+def takes(options: Callable[P, Any]) -> Callable[[Callable[..., T_co]], TakesOptions[P, T_co]]:
+    """Spell out a call's `**options`: in its signature and docstring, and to type checkers."""
+
+    def shown(call: Any) -> Any:
+        own, known = inspect.signature(call), declared(cast("Any", options))
+        named = (each for each in own.parameters.values() if each.kind != each.VAR_KEYWORD)
+        more = inspect.signature(options).parameters
+        call.__signature__ = own.replace(parameters=[*named, *(more[name] for name in known)])
+        lines = (f"\n    {name}: {each.help}" for name, each in known.items())
+        call.__doc__ = inspect.cleandoc(call.__doc__ or "") + "".join(lines)
+        return call
+
+    return shown
 
 
 def optional(check: Check) -> Check:

@@ -71,3 +71,7 @@ class Reading(FileOptions):
     """Names that the formula or the model mentions. A row that holds them is the header."""
     every_row: bool = False
     """Whether each row gets a result, as in prediction, so that none may be left out."""
+
+
+class Typed(dict[str, list[str]]):
+    """Values typed on a command line, which are read as a file's cells are."""

@@ -1,1 +1,1 @@
-"""Text, tables, plots and the report. Nothing here computes a statistic."""
+"""Results as text and tables. Nothing here computes a statistic."""

@@ -19,7 +19,7 @@ _STATISTICS = {
 }
 
 
-def comparison(
+def comparison_sections(
     models: Sequence[Model], columns: Mapping[str, Sequence[Any]], notes: Sequence[str]
 ) -> list[Section]:
     found = [

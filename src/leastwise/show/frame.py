@@ -1,10 +1,11 @@
 """A Polars frame that shows all of a small result, where Polars would cut its rows and words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import polars as pl
 
+from leastwise.errors import printable
 from leastwise.show.markup import as_html
 from leastwise.show.tables import Section
 from leastwise.show.terminal import as_text
@@ -16,13 +17,27 @@ class Frame(pl.DataFrame):
     sections: Sequence[Section] = ()
     """What to show in place of the cells. A frame that is derived from this one has none."""
 
+    @classmethod
+    def of_pieces(cls, frames: Iterable[pl.DataFrame]) -> "Frame":
+        return cls(pl.concat(frames, rechunk=False))
+
     def __str__(self) -> str:
         with self._whole():
-            return as_text(self.sections) if self.sections else super().__str__()
+            return as_text(self.sections) if self.sections else str(self._spelled_out())
 
     def _repr_html_(self, **options: Any) -> str:
         with self._whole():
             return as_html(self.sections) if self.sections else super()._repr_html_(**options)
+
+    def _spelled_out(self) -> pl.DataFrame:
+        """With no control character for a terminal to obey."""
+
+        def spelled(column: pl.Series) -> pl.Series:
+            if column.dtype == pl.String and column.str.contains(r"\p{C}").any():
+                return column.map_elements(printable, pl.String)
+            return column
+
+        return pl.DataFrame({printable(column.name): spelled(column) for column in self})
 
     def _whole(self) -> pl.Config:
         if self.height > _MOST_ROWS:

@@ -96,17 +96,17 @@ FORMATS: dict[str, Callable[[Iterable[Section]], str]] = {
 class Summary(str):
     """Text that shows as itself at a prompt, and as a table in a notebook."""
 
-    _html = ""
+    sections: Sequence[Section] = ()
 
     @classmethod
     def of(cls, sections: Iterable[Section]) -> "Summary":
         sections = list(sections)
         text = cls(as_text(sections))
-        text._html = as_html(sections)
+        text.sections = sections
         return text
 
     def __repr__(self) -> str:
         return str(self)
 
     def _repr_html_(self) -> str:
-        return self._html
+        return as_html(self.sections)

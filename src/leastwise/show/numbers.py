@@ -4,10 +4,6 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from leastwise.read.source import Kind
-
 
 def number(value: Any, digits: int = 5) -> str:
     """To so many significant digits, but never rounding a whole part that fits a column."""
@@ -29,13 +25,6 @@ def share(value: float) -> str:
     if math.isnan(value) or not 0.9999 < value < 1:
         return number(value, 4)
     return f"{value:.{min(2 - math.floor(math.log10(1 - value)), 15)}f}"
-
-
-def value_of(value: float, kind: Kind) -> str:
-    """A value of a column, as the column spells it."""
-    if kind.type == "date" and abs(value) < 3e6:
-        return str(np.datetime64(round(value * 86400), "s")).removesuffix("T00:00:00")
-    return f"{value:.13g}"
 
 
 def combination(terms: Sequence[tuple[float, str]], most: int) -> str:

@@ -2,9 +2,10 @@
 
 import math
 
+from leastwise.design.shown import value_of
 from leastwise.errors import counted
 from leastwise.read.source import Kind
-from leastwise.show.numbers import number, p_value, value_of
+from leastwise.show.numbers import number, p_value
 from leastwise.show.summary import Columns, estimates_table
 from leastwise.show.tables import Heading, Note, Section, Table
 

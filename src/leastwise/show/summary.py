@@ -4,9 +4,10 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from leastwise.design.scales import units
+from leastwise.design.target import units
 from leastwise.errors import counted, listing
 from leastwise.model.record import Model
+from leastwise.show.notes import notes_on
 from leastwise.show.numbers import combination, number, p_value, share
 from leastwise.show.tables import Heading, Note, Section, Table
 
@@ -17,9 +18,9 @@ _EQUATION_TERMS = 12
 
 
 def summary(model: Model, level: float = 0.95) -> list[Section]:
-    notes, census = [Note(note) for note in model.notes], model.census
+    notes, counts = [Note(note) for note in notes_on(model)], model.counts
     # The note on dropped rows is the first, and it leads if they are many.
-    leading = int(census.dropped > _HEAVY_LOSS * (census.dropped + census.rows))
+    leading = int(counts.dropped > _HEAVY_LOSS * (counts.dropped + counts.rows))
     return [
         *notes[:leading],
         Heading(equation(model)),
@@ -47,7 +48,7 @@ def basis(model: Model) -> str:
     if model.penalised:
         penalty = model.penalised.penalty
         method = f"{penalty.name.capitalize()} with alpha {number(penalty.alpha, 4)}"
-    words = f"{method} on {counted(model.census.n, 'training row' if model.test else 'row')}"
+    words = f"{method} on {counted(model.counts.n, 'training row' if model.test else 'row')}"
     words += f", weighted by {spec.weights}" if spec.weights else ""
     words += f", counted by {spec.frequency}" if spec.frequency else ""
     if model.absorbed:

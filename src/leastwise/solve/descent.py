@@ -14,46 +14,14 @@ import numpy as np
 from leastwise.arrays import Floats, Integers
 from leastwise.errors import OptionError
 from leastwise.moments.moments import Moments
+from leastwise.options.methods import GradientDescent
 from leastwise.solve.solution import TARGET, Solution, has_intercept, residual_vectors
 
 KEPT_EPOCHS = 100_000
-MOST_EPOCHS = 10**12
 _DEFAULT_EPOCHS = 1000
 _MOST_TUNED_EPOCHS = 200_000
 _MOST_HISTORY_CELLS = 50_000_000
 _CONVERGED = 1e-8
-
-
-@dataclass(frozen=True)
-class GradientDescent:
-    """Fit by gradient descent.
-
-    With `rate`, take exactly `epochs` textbook steps (1,000 by default) on the raw columns.
-    Without it, scale the columns, accelerate, and stop on convergence or after `epochs`.
-    `start` has a weight for each term, the intercept first, and is zeros by default.
-    """
-
-    rate: float | None = None
-    epochs: int | None = None
-    start: tuple[float, ...] | None = None
-
-    def __post_init__(self) -> None:
-        try:
-            if self.rate is not None:
-                object.__setattr__(self, "rate", float(self.rate))
-            if self.start is not None:
-                object.__setattr__(self, "start", tuple(map(float, self.start)))
-            whole = self.epochs is None or int(self.epochs) == self.epochs
-        except (TypeError, ValueError, OverflowError) as error:
-            raise OptionError("rate and epochs take a number, and start a list of them.") from error
-        if self.rate is not None and not 0 < self.rate < math.inf:
-            raise OptionError(f"The rate must be a positive number, not {self.rate}.")
-        if self.epochs is not None:
-            if not (whole and 1 <= self.epochs <= MOST_EPOCHS):
-                raise OptionError(f"epochs must be a whole number from 1 to {MOST_EPOCHS:.0e}.")
-            object.__setattr__(self, "epochs", int(self.epochs))
-        if not all(map(math.isfinite, self.start or ())):
-            raise OptionError("start must hold finite numbers.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,10 +35,9 @@ class Descent:
     train_mse: Floats
     gap: float
     """The farthest that a final weight is from the optimum, relative to its size."""
-    test_mse: Floats | None = None
 
-    def columns(self, terms: Sequence[str]) -> dict[str, Any]:
-        tested = self.train_mse * np.nan if self.test_mse is None else self.test_mse
+    def columns(self, terms: Sequence[str], test_mse: Floats | None) -> dict[str, Any]:
+        tested = self.train_mse * np.nan if test_mse is None else test_mse
         columns = {"epoch": self.epochs, "train_mse": self.train_mse, "test_mse": tested}
         names = [f"{term} (weight)" if term in columns else term for term in terms]
         return columns | dict(zip(names, self.weights.T, strict=True))

@@ -7,7 +7,6 @@ cross-products are the data's: a square root of the moments, or the data's own r
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
@@ -18,44 +17,6 @@ from leastwise.solve.lasso import lasso_exactly, lasso_path, later_twins
 from leastwise.solve.solution import TARGET, Solution, has_intercept, residual_vectors
 
 PATH_LENGTH = 100
-
-
-@dataclass(frozen=True)
-class ElasticNet:
-    """A mix of the lasso, in the share `l1_ratio`, and ridge. No `alpha`: cross-validate for it."""
-
-    alpha: float | None = None
-    l1_ratio: float = 0.5
-
-    def __post_init__(self) -> None:
-        try:
-            object.__setattr__(self, "l1_ratio", float(self.l1_ratio))
-            if self.alpha is not None:
-                object.__setattr__(self, "alpha", float(self.alpha))
-        except (TypeError, ValueError) as error:
-            raise OptionError("alpha and l1_ratio must be numbers.") from error
-        if self.alpha is not None and not 0 < self.alpha < math.inf:
-            raise OptionError(f"alpha must be positive, not {self.alpha}. For 0, give no penalty.")
-        if not 0 <= self.l1_ratio <= 1:
-            raise OptionError(f"l1_ratio must be from 0 to 1, not {self.l1_ratio}.")
-
-    @property
-    def name(self) -> Literal["ridge", "lasso", "elastic net"]:
-        return "ridge" if self.l1_ratio == 0 else "lasso" if self.l1_ratio == 1 else "elastic net"
-
-
-class Ridge(ElasticNet):
-    """Shrink every coefficient. With no `alpha`, cross-validation chooses it."""
-
-    def __init__(self, alpha: float | None = None) -> None:
-        super().__init__(alpha, 0.0)
-
-
-class Lasso(ElasticNet):
-    """Shrink, and set the weakest coefficients to zero. No `alpha`: cross-validate for it."""
-
-    def __init__(self, alpha: float | None = None) -> None:
-        super().__init__(alpha, 1.0)
 
 
 @dataclass(frozen=True, eq=False)

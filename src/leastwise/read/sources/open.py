@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from typing import Any, TypeAlias
@@ -41,31 +40,13 @@ def open_source(
     for_files = reading.sheet, reading.encoding, reading.fold_case, reading.header
     if for_files != (None, None, None, True) and not (_is_paths(data) or isinstance(data, Source)):
         raise OptionError("sheet=, header=, encoding= and fold_case= are for files, not frames.")
-    return _open(data, reading, beside, names)
+    return open_like(data, reading, beside, names)
 
 
 def open_like(
-    data: Any, reading: Reading, beside: Mapping[str, Any] | None, names: Sequence[str]
-) -> Source:
-    """New rows for a model that was read with these options."""
-    # The sheet was one file's, and the spelling of numbers and dates is saved with each column.
-    if (reading.sheet, reading.decimal, reading.day_first) != (None, None, None):
-        reading = replace(reading, sheet=None, decimal=None, day_first=None)
-    return _open(data, reading, beside, names)
-
-
-def open_table(
-    data: Any,
-    na: tuple[str, ...],
-    beside: Mapping[str, Any] | None = None,
-    names: Sequence[str] | None = None,
-) -> Source:
-    return _open(data, Reading(na=na), beside, names)
-
-
-def _open(
     data: Any, reading: Reading, beside: Mapping[str, Any] | None, names: Sequence[str] | None
 ) -> Source:
+    """New rows for a model. A frame ignores the options that only its training file needed."""
     if isinstance(data, Source):
         return data
     module = next(module for module, takes in SOURCES.items() if takes(data))

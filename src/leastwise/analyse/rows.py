@@ -1,0 +1,61 @@
+"""Each training row's fitted value, residual and influence."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from leastwise.errors import OptionError
+from leastwise.infer.influence import influence
+from leastwise.model.record import Model
+from leastwise.passes.base import Pass
+from leastwise.passes.dataset import Dataset
+from leastwise.passes.fitted import Fitted, FittedRows
+
+if TYPE_CHECKING:
+    import polars as pl
+
+T = TypeVar("T")
+
+
+def row_frames(model: Model, data: Dataset, consume: Callable[[Iterator["pl.DataFrame"]], T]) -> T:
+    """The table in pieces. If the data has changed, the error comes after the last."""
+    import polars as pl
+
+    from leastwise.read.forks import refuse_if_forked
+
+    def work(rows: FittedRows) -> list[pl.DataFrame]:
+        return [pl.DataFrame(row_columns(rows), nan_to_null=True)]
+
+    refuse_if_forked()
+    return data.stream(
+        Pass(work, Fitted(model, dense=True), numbered=True),
+        lambda lists: consume(frame for frames in lists for frame in frames),
+    )
+
+
+def row_columns(rows: FittedRows) -> dict[str, Any]:
+    """On the model's scale. Leverage and what follows from it only where the fit has them."""
+    model, batch, actual = rows.model, rows.sample.batch, rows.actual
+    columns: dict[str, Any] = {"row": batch.origin.numbers(batch.rows).astype(np.int64, copy=False)}
+    if batch.origin.file is not None:
+        columns = {"file": np.full(batch.size, batch.origin.file), **columns}
+    columns |= {"fitted": actual - rows.residuals, "residual": rows.residuals}
+    if model.solution.whitening is not None and len(model.spec.absorbed) < 2:
+        sigma = math.sqrt(model.variance)
+        columns |= influence(rows.scaled_residuals, rows.leverage(), sigma, model.rank, model.df)
+    return columns
+
+
+def require_diagnosable(model: Model, what: str) -> None:
+    if model.solution.whitening is None:
+        why = "a penalised fit is" if model.penalised else "a descent that stopped short is"
+        raise OptionError(f"{what} are for a least-squares optimum, which {why} not.")
+    if model.absorbed and len(model.absorbed.factors) > 1:
+        raise OptionError(
+            f"{what} need each row's leverage, which is not computed with two absorbed factors. "
+            "Absorb one, and put the other before the |, as C(column)."
+        )
+    if model.is_exact:
+        raise OptionError("The fit is exact, so there are no residuals to diagnose.")

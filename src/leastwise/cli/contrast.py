@@ -1,0 +1,45 @@
+"""`leastwise contrast`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+import leastwise as lw
+from leastwise.cli import arguments
+from leastwise.cli.arguments import value
+from leastwise.cli.output import columns_of, show, show_json
+from leastwise.cli.typed import typed_values
+
+
+@click.command()
+@click.argument("model")
+@value("--from", "NAME=VALUE", "The first scenario.", "before", multiple=True)
+@value("--to", "NAME=VALUE", "The second scenario.", "after", multiple=True)
+@value("--data", "FILE", "The training rows, if they are needed.")
+@arguments.level
+@arguments.as_json
+@arguments.file_options
+def contrast(
+    model: str,
+    before: Sequence[str],
+    after: Sequence[str],
+    data: str | None,
+    level: float,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Estimate the change from one scenario to another, under a saved model."""
+    from leastwise.api.frames import records
+    from leastwise.show.results import effect_sections
+
+    fit, reading = lw.load(model), arguments.keywords(options)
+    if data is not None:
+        fit = fit.attach(data, **reading)
+    a, b = typed_values(fit, before), typed_values(fit, after)
+    table = columns_of(fit.contrast(a, b, level, **reading))
+    if as_json:
+        show_json(records(table)[0])
+    else:
+        first, second = (", ".join(words) or "the rows as they are" for words in (before, after))
+        show(effect_sections(table, level, f"Change in {fit.target}, from {first} to {second}"))

@@ -1,0 +1,133 @@
+"""`leastwise fit`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+import leastwise as lw
+from leastwise.cli import arguments
+from leastwise.cli.arguments import switch, value
+from leastwise.cli.output import columns_of, remark, show, show_json
+from leastwise.errors import FileError, OptionError, quote
+from leastwise.formula.syntax import backticked
+from leastwise.options.fitting import Options
+from leastwise.write.output import MODEL, PAGE, TABLE, Output
+
+
+@click.command()
+@click.argument("file")
+@click.argument("formula", required=False)
+@value("--y", "COL", "The target, in place of a formula.")
+@value("--x", "COL", "A predictor; by default, every other column.", multiple=True)
+@value("--drop", "COL", "Leave this column out.", multiple=True)
+@value("--categorical", "COL", "Take this column as a factor.", multiple=True)
+@arguments.save
+@value("--report", "FILE", "Write an HTML report.")
+@value("--rows", "FILE", "Write each row's residual and influence.")
+@switch("--diagnostics", "Add ANOVA, VIF and checks.")
+@switch("--effects", "Add each predictor's average effect.")
+@value("--by", "COL", "Give the effects for each level of this.")
+@value("--hypothesis", "TEXT", 'Test a restriction, like "TV = Radio".', multiple=True)
+@arguments.level
+@arguments.as_json
+@arguments.model_options
+@arguments.file_options
+def fit(
+    file: str,
+    formula: str | None,
+    y: str | None,
+    x: Sequence[str],
+    drop: Sequence[str],
+    categorical: Sequence[str],
+    save: str | None,
+    report: str | None,
+    rows: str | None,
+    diagnostics: bool,
+    effects: bool,
+    by: str | None,
+    hypothesis: Sequence[str],
+    level: float,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Fit a regression, and print its summary.
+
+    FILE is CSV, Parquet or Excel; a glob; a folder; or - for standard input. FORMULA is like
+    "Sales ~ TV + Radio", or is just the target's name.
+    """
+    from leastwise.api.frames import records
+    from leastwise.design.bind import mentioned
+    from leastwise.read.sources.open import open_source
+    from leastwise.show import results
+
+    formula, given = _formula(formula, y, x, drop, categorical), arguments.keywords(options)
+    source = open_source(file, replace(Options.of(given).reading, columns=mentioned(formula)))
+    _check_outputs([(save, MODEL), (report, PAGE), (rows, TABLE)], source.paths)
+    if report or rows or diagnostics or effects or by:
+        source.expect_more_passes()
+    fitted, found = lw.fit(source, formula, **given), {}
+    sections = [*fitted.summary(level).sections] if not as_json else []
+    if effects or by is not None:
+        found["effects"] = columns_of(fitted.effects(by, level))
+        title = f"Average effects on {fitted.target}"
+        sections += results.effect_sections(found["effects"], level, title)
+    if hypothesis:
+        found["hypothesis"] = columns_of(fitted.hypothesis(hypothesis, level))
+        sections += results.hypothesis_sections(found["hypothesis"], level)
+    for method in (fitted.anova, fitted.vif, fitted.diagnostics) * diagnostics:
+        try:
+            found[method.__name__] = columns_of(method())
+        except OptionError as reason:  # the fit is still worth showing, and often says why
+            remark(f"Warning: {reason}")
+    sections += results.diagnostic_sections(*map(found.get, ("anova", "vif", "diagnostics")))
+    whole = fitted.to_dict(level) if as_json else {}
+    for path, write in ((rows, fitted.write_rows), (report, fitted.report), (save, fitted.save)):
+        if path:
+            write(path)
+    if as_json:
+        show_json(whole | {key: records(table) for key, table in found.items()})
+    else:
+        show(sections)
+
+
+def _check_outputs(
+    outputs: Sequence[tuple[str | None, Sequence[str]]], inputs: Sequence[Path]
+) -> None:
+    """Refuse before the fit what would fail after it."""
+    paths = [Path(path).expanduser().resolve() for path, _ in outputs if path]
+    if len(set(paths)) < len(paths):
+        raise FileError("Two outputs have the same path. Give each its own.")
+    for path, suffixes in outputs:
+        if path:
+            Output(path, inputs).check(*suffixes)
+    for each in paths:
+        if not each.parent.is_dir():
+            raise FileError(f"Cannot write {quote(each, 200)}: its folder does not exist.")
+
+
+def _formula(
+    formula: str | None,
+    y: str | None,
+    x: Sequence[str],
+    drop: Sequence[str],
+    categorical: Sequence[str],
+) -> str:
+    """The formula as given, or else as --y and its companions build it."""
+    if (formula is None) == (y is None):
+        raise OptionError('Give a formula, like "Sales ~ TV + Radio", or else --y, but not both.')
+    if formula is not None and not (x or drop or categorical):
+        return formula
+    if formula is not None and "~" in formula:
+        raise OptionError(
+            "--x, --drop and --categorical build a formula with --y. Use one or the other."
+        )
+    names = [name for name in dict.fromkeys([*x, *categorical]) if name not in drop]
+    terms = [f"C({backticked(n)})" if n in categorical else backticked(n) for n in names]
+    if not x:
+        terms.insert(0, " - ".join([".", *map(backticked, [*drop, *categorical])]))
+    built = f"{backticked(str(y if formula is None else formula))} ~ {' + '.join(terms) or 1}"
+    remark(f"Formula: {built}")
+    return built

@@ -1,0 +1,38 @@
+"""A column's values and levels, as the user knows them."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from leastwise.read.cells.zones import date_name
+from leastwise.read.labels import Levels, level_name
+from leastwise.read.source import Kind
+
+_MISSING_WORD, _MISSING_WHOLE, _MISSING_NUMBER = "\U0010ffff", 2**63 - 1, sys.float_info.max
+
+
+def missing_level(kind: Kind) -> Levels:
+    """The level of missing values, which sorts last. Beside a float, long IDs would lose digits."""
+    if kind.type == "text":
+        return np.array([_MISSING_WORD], object)
+    return np.array([_MISSING_WHOLE if kind.exact else _MISSING_NUMBER])
+
+
+def level_names(levels: Levels, kind: Kind) -> list[str]:
+    return [shown_level(level, kind) for level in levels]
+
+
+def shown_level(level: Any, kind: Kind) -> str:
+    if level in (_MISSING_WORD, _MISSING_WHOLE, _MISSING_NUMBER):
+        return "(missing)"
+    if isinstance(level, str) or kind.type not in ("boolean", "date"):
+        return level_name(level)
+    return str(bool(level)) if kind.type == "boolean" else date_name(level, kind.zone)
+
+
+def value_of(value: float, kind: Kind) -> str:
+    """A value of a column, as the column spells it."""
+    if kind.type == "date" and abs(value) < 3e6:
+        return date_name(round(value * 86400) / 86400, kind.zone)
+    return f"{value:.13g}"

@@ -1,0 +1,93 @@
+"""The steps of a fit, in order."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from leastwise.design.bind import Bound
+from leastwise.design.dot import notes_on_counters
+from leastwise.design.reduction import Reduction
+from leastwise.estimate.estimators import estimator_for
+from leastwise.estimate.robust import inference, refuse_conflicts
+from leastwise.estimate.training import TrainingSet
+from leastwise.estimate.validate import cross_validated, test_dataset, tested
+from leastwise.model.record import Estimate, Model
+from leastwise.options.fitting import Options
+from leastwise.passes.arrange import arranged, refuse_subtotals
+from leastwise.passes.attached import Attached
+from leastwise.passes.dataset import Dataset
+from leastwise.read.source import Source, settled
+from leastwise.solve.closed import solve
+
+
+def fit_source(
+    source: Source, bind: Callable[[], Bound], options: Options
+) -> tuple[Model, Attached]:
+    """If a late row changes how the source is read, everything starts again from `bind`."""
+    if options.scheduler is None:
+        return settled(source, lambda: _fit(source, bind(), options, None))
+    from leastwise.read.cluster import connected
+
+    with connected(options.scheduler) as client:
+        return settled(source, lambda: _fit(source, bind(), options, client))
+
+
+def _fit(source: Source, bound: Bound, options: Options, client: Any) -> tuple[Model, Attached]:
+    spec, holdout = bound.spec, options.holdout
+    estimator = estimator_for(options, spec)
+    refuse_conflicts(options, spec)
+    if spec.rereads or options.rereads:
+        source.expect_more_passes()
+    data = Dataset(source, spec, None, client, is_provisional=True)
+    refuse_subtotals(data)
+    training = TrainingSet.of(arranged(data, holdout), holdout.folds, bound.from_dot)
+    data, estimate = training.data, estimator.fit(training, options)
+
+    found: dict[str, Any] = inference(estimate, data, options)
+    remarks, test = [*source.notes, *bound.notes], None
+    if options.cv:
+        found["folds"] = cross_validated(training, options)
+    if options.test_data is not None:
+        test = test_dataset(estimate.design, options)
+    if options.test is not None:
+        found |= tested(estimate, data, test, options.scale)
+    if bound.from_dot:
+        remarks += notes_on_counters(source, spec, estimate.counts, bound.from_dot, holdout.test)
+    if test:
+        remarks += (f"In the test data: {note}" for note in test.source.notes)
+
+    # A cluster that was started for the fit ends with it, so later passes run on threads.
+    is_local = isinstance(options.scheduler, str) and options.scheduler == "local"
+    data.scheduler, data.is_provisional = None if is_local else options.scheduler, False
+    return assembled(estimate, options, remarks, found), Attached(data, test)
+
+
+def assembled(
+    estimate: Estimate, options: Options, remarks: Sequence[str], found: dict[str, Any]
+) -> Model:
+    """`found` has the fields that took more passes."""
+    if not estimate.design.spec.intercept:
+        estimate = replace(estimate, centred_total=_centred_total(estimate))
+    return Model(
+        **vars(estimate),
+        **found,
+        reading=options.reading,
+        holdout=options.holdout,
+        scale=options.scale,
+        remarks=tuple(remarks),
+    )
+
+
+def _centred_total(estimate: Estimate) -> float | None:
+    """The target's sum of squares about its mean, if an intercept would add nothing."""
+    if estimate.moments is None or not len(estimate.design.columns):
+        return None
+    moments = estimate.moments
+    problem = Reduction(estimate.counts, estimate.design, moments).problem()
+    wider = solve(moments, replace(problem, columns=np.append(0, problem.columns))).solution
+    own = solve(moments, problem).solution if estimate.penalised else estimate.solution
+    if wider.rank > own.rank:
+        return None
+    return wider.rss + wider.explained

@@ -1,0 +1,66 @@
+"""The estimators of the least-squares optimum: in closed form, and by gradient descent."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from leastwise.arrays import Floats
+from leastwise.design.layout import Design
+from leastwise.design.reduction import Reduction
+from leastwise.errors import DataError
+from leastwise.estimate.precision import solve_exactly
+from leastwise.estimate.training import TrainingSet
+from leastwise.model.record import Estimate
+from leastwise.moments.block import Block
+from leastwise.options.fitting import Options
+from leastwise.passes.fitted import training_block
+from leastwise.solve.absorb import Absorbed
+from leastwise.solve.descent import descend
+
+_MOST_UNDETERMINED = 1000
+
+
+def closed_form(training: TrainingSet, options: Options) -> Estimate:
+    reduction = determined(training)
+    design, counts = reduction.design, reduction.counts
+    moments, solution, error = solve_exactly(
+        reduction.moments_in(design),
+        lambda precision: training.reduction(precision).moments_in(design),
+        None if training.earlier else partial(over_blocks, training, design, None),
+        reduction.problem(),
+        counts.rows,
+        training.first_precision,
+    )
+    return Estimate(design, counts, solution, moments.weight, moments, error=error)
+
+
+def gradient_descent(training: TrainingSet, options: Options) -> Estimate:
+    optimum = closed_form(training, options)
+    assert optimum.moments and options.solver
+    solution, descent = descend(optimum.moments, optimum.solution, options.solver)
+    return replace(optimum, solution=solution, descent=descent)
+
+
+def determined(training: TrainingSet) -> Reduction:
+    """The first pass, unless the terms so outnumber the rows that solving would be pointless."""
+    reduction = training.usable(training.reduction())
+    terms, rows = len(reduction.design.columns), reduction.counts.rows
+    if terms > max(rows, _MOST_UNDETERMINED):
+        raise DataError(
+            f"There are {terms:,} terms but only {rows:,} rows. Use fewer terms, or --penalty "
+            "ridge or lasso (penalty= in Python)."
+        )
+    return reduction
+
+
+def over_blocks(
+    training: TrainingSet,
+    design: Design,
+    absorbed: Absorbed | None,
+    work: Callable[[Block, Floats | None], Any],
+) -> Any:
+    return training.run(
+        lambda sample: work(training_block(design, absorbed, sample.batch)[0], sample.weights),
+        design.width if absorbed else 0,
+    )

@@ -1,0 +1,170 @@
+"""`TrainingSet`: some folds of the rows, as an estimator sees them.
+
+Every sum is taken a fold at a time, and kept. So once the whole model is fitted, that of each other
+set of folds needs no pass.
+"""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import combinations
+from typing import Any, TypeAlias
+
+from leastwise.design.counts import Counts
+from leastwise.design.reduction import Reduction, reduce_sample
+from leastwise.design.select import Sample
+from leastwise.design.spec import Spec
+from leastwise.estimate.fold_sums import FoldSums
+from leastwise.estimate.precision import first_precision
+from leastwise.estimate.usable import require_usable
+from leastwise.formula.syntax import walk
+from leastwise.moments.precision import Precision
+from leastwise.options.fitting import Options
+from leastwise.passes.base import Pass, Used
+from leastwise.passes.dataset import Dataset
+from leastwise.passes.learn import learn
+from leastwise.transforms import transform_of
+
+Prepare: TypeAlias = Callable[["TrainingSet"], Callable[[Sample], Any]]
+"""From a whole training set to the work on each sample of its rows."""
+
+_MOST_TOGETHER = 10
+"""How many sets with specs of their own share a reading, which bounds its memory."""
+
+
+@dataclass(slots=True, eq=False)
+class TrainingSet:
+    data: Dataset
+    """With its own spec, and still showing all the rows."""
+    folds: Sequence[int]
+    earlier: Reduction | None = None
+    """In an update, the rows that are gone."""
+    from_dot: Sequence[str] = ()
+    superset: "TrainingSet | None" = None
+    """The set whose sums it shares."""
+    siblings: Sequence["TrainingSet"] = ()
+    """Sets with other specs, whose sums are taken in the same readings."""
+    kept: dict[Hashable, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, data: Dataset, folds: int, from_dot: Sequence[str] = ()) -> "TrainingSet":
+        if data.spec.learning:
+            data = replace(data, spec=learn(data, [range(folds)])[0])
+        return cls(data, range(folds), None, from_dot)
+
+    @property
+    def spec(self) -> Spec:
+        return self.data.spec
+
+    @property
+    def whole(self) -> "TrainingSet":
+        return self.superset or self
+
+    def subset(self, folds: Sequence[int]) -> "TrainingSet":
+        return TrainingSet(self.data, folds, superset=self.whole)
+
+    def refits(self, sets: Sequence[Sequence[int]], options: Options) -> Iterator["TrainingSet"]:
+        """Each of these sets of folds, with only what its own rows could teach its transforms."""
+        if _is_unmoved_by_learning(self.spec, options):
+            yield from map(self.subset, sets)
+            return
+        for start in range(0, len(sets), _MOST_TOGETHER):
+            chunk, siblings = sets[start : start + _MOST_TOGETHER], list[TrainingSet]()
+            for folds, spec in zip(chunk, learn(self.data, chunk), strict=True):
+                siblings.append(
+                    TrainingSet(replace(self.data, spec=spec), folds, siblings=siblings)
+                )
+            yield from siblings
+
+    def sum(self, key: Hashable, prepare: Prepare, view: Used, together: bool = True) -> Any:
+        """The sum of some work over these rows. `key` names the work, which is done only once."""
+        whole = self.whole
+        if key not in whole.kept:
+            sets = (whole.siblings if together else ()) or [whole]
+            for each, by_fold in zip(sets, _by_fold(sets, prepare, view), strict=True):
+                each.kept[key] = FoldSums(by_fold)
+        return whole.kept[key].total(self.folds)
+
+    def run(self, work: Callable[[Sample], Any], width: int = 0) -> Any:
+        """A pass over just these rows, whose result is not kept."""
+        data = (
+            self.data.only(self.folds) if self.superset or self.siblings else self.data.training()
+        )
+        return data.run(Pass(work, self.view(width)))
+
+    def view(self, width: int = 0) -> Used:
+        """For any pass but the first."""
+        return Used(self.spec, self.whole.reduction().counts.dropped > 0, width=width)
+
+    @property
+    def first_precision(self) -> Precision:
+        if "first" not in (kept := self.whole.kept):
+            source, earlier = self.data.source, self.earlier
+            width = earlier.design.width if earlier and earlier.design else self.spec.dense_width
+            kept["first"] = first_precision(
+                source.rough_rows(), width, source.is_text, bool(earlier)
+            )
+        return kept["first"]  # type: ignore[no-any-return]
+
+    def reduction(self, precision: Precision | None = None) -> Reduction:
+        """At the first pass's precision, or at least at a higher one."""
+        if precision is None:
+            return self._reduced(self.first_precision, Used(self.spec, even_if_empty=True), True)
+        done = (p for p in self.whole.kept if isinstance(p, Precision) and p.covers(precision))
+        view = replace(self.view(), even_if_empty=True)
+        return self._reduced(next(done, precision), view, False)
+
+    def levels(self) -> Reduction:
+        """Without the moments."""
+        return self._reduced(None, Used(self.spec, has_gaps=True, even_if_empty=True), True)
+
+    def usable(self, reduction: Reduction) -> Reduction:
+        """Refuse rows that cannot be fitted."""
+        require_usable(reduction.counts, self.spec, self.from_dot)
+        return reduction
+
+    def _reduced(self, precision: Precision | None, view: Used, together: bool) -> Reduction:
+        found = self.sum(
+            precision, lambda each: partial(reduce_sample, each.spec, precision), view, together
+        )
+        found = found or Reduction.of_no_rows(self.spec, Counts())
+        return self.earlier + self.usable(found) if self.earlier else found
+
+
+def _by_fold(sets: Sequence[TrainingSet], prepare: Prepare, view: Used) -> list[dict[int, Any]]:
+    """For each set, the result of its work on each of its folds."""
+    data = sets[0].data
+    if len(sets) == 1:
+        return [data.run(Pass(prepare(sets[0]), view, "fold", sets[0].folds)) or {}]
+    views = (replace(view, spec=each.spec) for each in sets)
+    passes = [Pass(prepare(s), v, "fold", s.folds) for s, v in zip(sets, views, strict=True)]
+    return [found or {} for found in data.run_together(passes)]
+
+
+def _is_unmoved_by_learning(spec: Spec, options: Options) -> bool:
+    """Whether the predictions are the same whatever rows the transforms learn from.
+
+    They are if each only shifts and mixes a predictor's columns, the model has every term that a
+    shift would bring in, and the fit is the least-squares optimum.
+    """
+    if not spec.learning:
+        return True
+    if options.penalty or options.solver or not spec.intercept:
+        return False
+    learners = {i for i, v in enumerate(spec.variables) if i and v.node in spec.learning}
+    elsewhere = {
+        node
+        for i, variable in enumerate((*spec.variables, *spec.absorbed))
+        for node in walk(variable.node)
+        if node is not variable.node or i not in learners or variable.role == "factor"
+    }
+    if any(call in elsewhere or not transform_of(call).is_affine for call in spec.learning):
+        return False
+    terms = {term.variables for term in spec.terms}
+    return all(
+        margin in terms
+        for term in terms
+        if learners.intersection(term)
+        for size in range(1, len(term))
+        for margin in combinations(term, size)
+    )

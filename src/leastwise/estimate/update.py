@@ -1,0 +1,98 @@
+"""Add rows to a model, from its saved moments."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from leastwise.design.layout import Design
+from leastwise.design.reduction import Reduction
+from leastwise.design.spec import Spec
+from leastwise.errors import DataError, OptionError, quote
+from leastwise.estimate.estimators import estimator_for
+from leastwise.estimate.fit import assembled
+from leastwise.estimate.robust import classical
+from leastwise.estimate.training import TrainingSet
+from leastwise.model.record import Model
+from leastwise.options.reading import Reading
+from leastwise.options.roles import column_for
+from leastwise.passes.arrange import refuse_subtotals
+from leastwise.passes.dataset import Dataset
+from leastwise.passes.new_rows import new_dataset, open_new
+from leastwise.read.source import Kind, Source
+
+
+def updated(
+    model: Model, rows: Any, y: Any, weights: dict[str, Any], reading: Reading
+) -> tuple[Model, Source]:
+    """The fit on the model's rows and these, by the same estimator."""
+    _require_updatable(model)
+    spec, beside = _with_weights(replace(model.spec, time=None), weights)
+    source, options = open_new(spec, reading, rows, y, beside), model.options()
+    data = new_dataset(source, replace(model.design, spec=spec), reading)
+    refuse_subtotals(data)
+    earlier = Reduction(model.counts, replace(model.design, spec=spec), model.moments)
+    estimate = estimator_for(options, spec).fit(TrainingSet(data, [0], earlier), options)
+    if source.doubts_case:
+        _refuse_recased(model.design, estimate.design)
+    estimate = replace(estimate, design=replace(estimate.design, spec=_with_units(data)))
+
+    remarks = [*source.notes]
+    if 1e-9 < estimate.error < math.inf:
+        remarks.append(
+            f"The saved sums limit this update to a relative error of {estimate.error:.0e}. "
+            "For every digit, fit all the rows at once."
+        )
+    if model.smearing is not None:
+        remarks.append("The 'average' prediction needs the old rows, so the update drops it.")
+    return assembled(estimate, options, remarks, {"covariance": classical(estimate)}), source
+
+
+def _with_weights(spec: Spec, given: dict[str, Any]) -> tuple[Spec, dict[str, Any]]:
+    """The spec, and the columns for those given as values. If the old rows had none, each had 1."""
+    names, beside = dict[str, Any](), {}
+    for role, value in given.items():
+        if isinstance(value, str):
+            names[role] = value
+        elif value is not None:
+            names[role] = getattr(spec, role) or column_for(role)
+            beside[names[role]] = value
+    kinds = dict.fromkeys(names.values(), Kind("number")) | spec.kinds
+    return replace(spec, kinds=kinds, **names), beside
+
+
+def _with_units(data: Dataset) -> Spec:
+    """The spec, with the units that only the new rows spell out."""
+    assert data.conform
+    kinds, found = dict(data.spec.kinds), data.conform(data.source).kinds
+    for name, kind in kinds.items():
+        if kind.unit is None and name in found:
+            kinds[name] = kind._replace(unit=found[name].unit)
+    return replace(data.spec, kinds=kinds)
+
+
+def _refuse_recased(old: Design, new: Design) -> None:
+    for factor, levels in old.levels.items():
+        known = {word.lower(): word for word in levels} if levels.dtype == object else {}
+        for word in set(new.levels[factor]) - set(levels) if known else ():
+            if word.lower() in known:
+                raise DataError(
+                    f"The new rows have the level {quote(word)} where the model has "
+                    f"{quote(known[word.lower()])}. Spell them alike, or pass --keep-case."
+                )
+
+
+def _require_updatable(model: Model) -> None:
+    needs = {
+        "its robust standard errors": model.covariance and model.covariance.meat is not None,
+        "its held-out score": model.test,
+        "its cross-validated error": model.folds,
+        "its choice of alpha": model.penalised and model.penalised.path,
+        "its absorbed effects": model.absorbed,
+        "a fit with more terms than rows": model.moments is None,
+    }
+    for what, applies in needs.items():
+        if applies:
+            raise OptionError(
+                f"This model cannot be updated: {what} would need the old rows. Fit all the rows "
+                "at once, or keep a model without it for updating."
+            )

@@ -1,0 +1,185 @@
+"""The saved form of a model, key by key. The code's own names may change; these keys may not.
+
+A change here needs a new format: see `migrations`.
+"""
+
+from typing import Any, Literal
+
+from leastwise.design.counts import Counts
+from leastwise.design.layout import Design
+from leastwise.design.spec import Spec, Term
+from leastwise.formula.syntax import Node
+from leastwise.infer.covariance import Covariance
+from leastwise.infer.quality import Score
+from leastwise.model.codecs import ARRAY, FLOAT, INT, Codec, Renamed, keyed, many, maybe, record
+from leastwise.model.record import Model, Penalised
+from leastwise.moments.moments import Moments
+from leastwise.options.holdout import Holdout
+from leastwise.options.methods import ElasticNet, GradientDescent
+from leastwise.options.reading import Reading
+from leastwise.read.source import Kind
+from leastwise.solve.absorb import Absorbed, Effects
+from leastwise.solve.descent import Descent
+from leastwise.solve.penalty import Path
+from leastwise.solve.solution import Solution, Whitening
+from leastwise.transforms.base import Variable
+
+
+def _write_node(node: Node) -> list[Any]:
+    return [node.op, [*map(_write_node, node.args)], node.value]
+
+
+def read_node(saved: list[Any]) -> Node:
+    op, args, value = saved
+    return Node(op, tuple(map(read_node, args)), float(value) if op == "number" else value)
+
+
+NODE = Codec(_write_node, read_node)
+WORDS = tuple[str, ...]
+MARK = Literal[".", ","] | None
+
+KIND = record(
+    Kind,
+    type=Literal["number", "date", "text", "boolean", "empty"],
+    order=WORDS,
+    decimal=MARK,
+    day_first=bool | None,
+    unit=str | None,
+    zone=str | None,
+    exact=bool,
+)
+VARIABLE = record(
+    Variable,
+    label=str,
+    value=Renamed("node", NODE),
+    role=Literal["number", "factor", "basis"],
+    width=INT,
+    baseline=str | None,
+    missing_level=bool,
+)
+SPEC = record(
+    Spec,
+    formula=str,
+    variables=many(VARIABLE),
+    terms=many(record(Term, variables=many(INT), full=many(INT))),
+    intercept=bool,
+    kinds=keyed(str, KIND),
+    absorbed=many(VARIABLE),
+    where=maybe(NODE),
+    weights=str | None,
+    frequency=str | None,
+    cluster=WORDS,
+    time=str | None,
+    complete=WORDS,
+    learned=keyed(str, many(FLOAT)),
+)
+COUNTS = record(
+    Counts,
+    rows=INT,
+    n=FLOAT,
+    log_weights=FLOAT,
+    excluded=INT,
+    dropped=INT,
+    missing=keyed(str, INT),
+    ranges=ARRAY,
+    rounding=maybe(ARRAY),
+)
+SOLUTION = record(
+    Solution,
+    columns=ARRAY,
+    centre=ARRAY,
+    coef=ARRAY,
+    residual=ARRAY,
+    rss=FLOAT,
+    explained=FLOAT,
+    nulls=ARRAY,
+    slack=ARRAY,
+    whitening=maybe(record(Whitening, rows=ARRAY, intercept=ARRAY, target=ARRAY)),
+)
+MOMENTS = record(
+    Moments,
+    gram=ARRAY,
+    centre=ARRAY,
+    noise=ARRAY,
+    ranges=ARRAY,
+    low=maybe(ARRAY),
+    coarseness=maybe(ARRAY),
+)
+ABSORBED = record(
+    Absorbed,
+    factors=many(record(Effects, levels=ARRAY, weights=ARRAY, table=ARRAY, component=ARRAY)),
+    centre=ARRAY,
+    total=FLOAT,
+)
+DESCENT = record(
+    Descent,
+    settings=record(
+        GradientDescent, rate=maybe(FLOAT), epochs=maybe(INT), start=maybe(many(FLOAT))
+    ),
+    epochs=ARRAY,
+    weights=ARRAY,
+    train_mse=ARRAY,
+    gap=FLOAT,
+)
+PENALISED = record(
+    Penalised,
+    penalty=record(ElasticNet, alpha=FLOAT, l1_ratio=FLOAT),
+    path=maybe(record(Path, alphas=ARRAY, coefs=ARRAY, mse=ARRAY)),
+)
+COVARIANCE = record(
+    Covariance,
+    kind=str,
+    df=FLOAT,
+    variance=FLOAT,
+    meat=maybe(ARRAY),
+    clusters=many(INT),
+    lags=maybe(INT),
+)
+SCORE = record(
+    Score,
+    n=FLOAT,
+    weight=FLOAT,
+    squared=FLOAT,
+    absolute=FLOAT,
+    mean=FLOAT,
+    spread=FLOAT,
+    left_out=INT,
+    dropped=INT,
+    excluded=INT,
+)
+READING = record(
+    Reading,
+    na=WORDS,
+    all_rows=bool,
+    sheet=str | None,
+    header=bool,
+    encoding=str | None,
+    decimal=MARK,
+    day_first=bool | None,
+    fold_case=bool | None,
+)
+HOLDOUT = record(
+    Holdout, test=FLOAT, folds=INT, seed=INT, shuffle=bool, in_time=bool, by_period=bool
+)
+MODEL = record(
+    Model,
+    design=record(Design, spec=SPEC, levels=keyed(int, ARRAY)),
+    counts=COUNTS,
+    solution=SOLUTION,
+    weight=FLOAT,
+    moments=maybe(MOMENTS),
+    absorbed=maybe(ABSORBED),
+    descent=maybe(DESCENT),
+    penalised=maybe(PENALISED),
+    centred_total=maybe(FLOAT),
+    covariance=maybe(COVARIANCE),
+    smearing=maybe(FLOAT),
+    train=maybe(SCORE),
+    test=maybe(SCORE),
+    test_history=maybe(ARRAY),
+    folds=many(SCORE),
+    reading=READING,
+    holdout=HOLDOUT,
+    scale=str,
+    notes=Renamed("saved_notes", WORDS),
+)

@@ -1,0 +1,79 @@
+"""The settings of gradient descent and of the penalties."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from leastwise.errors import OptionError
+
+MOST_EPOCHS = 10**12
+
+
+@dataclass(frozen=True)
+class GradientDescent:
+    """Fit by gradient descent.
+
+    With `rate`, take exactly `epochs` textbook steps (1,000 by default) on the raw columns.
+    Without it, scale the columns, accelerate, and stop on convergence or after `epochs`.
+    `start` has a weight for each term, the intercept first, and is zeros by default.
+    """
+
+    rate: float | None = None
+    epochs: int | None = None
+    start: tuple[float, ...] | None = None
+
+    def __post_init__(self) -> None:
+        try:
+            if self.rate is not None:
+                object.__setattr__(self, "rate", float(self.rate))
+            if self.start is not None:
+                object.__setattr__(self, "start", tuple(map(float, self.start)))
+            whole = self.epochs is None or int(self.epochs) == self.epochs
+        except (TypeError, ValueError, OverflowError) as error:
+            raise OptionError("rate and epochs take a number, and start a list of them.") from error
+        if self.rate is not None and not 0 < self.rate < math.inf:
+            raise OptionError(f"The rate must be a positive number, not {self.rate}.")
+        if self.epochs is not None:
+            if not (whole and 1 <= self.epochs <= MOST_EPOCHS):
+                raise OptionError(f"epochs must be a whole number from 1 to {MOST_EPOCHS:.0e}.")
+            object.__setattr__(self, "epochs", int(self.epochs))
+        if not all(map(math.isfinite, self.start or ())):
+            raise OptionError("start must hold finite numbers.")
+
+
+@dataclass(frozen=True)
+class ElasticNet:
+    """A mix of the lasso, in the share `l1_ratio`, and ridge. No `alpha`: cross-validate for it."""
+
+    alpha: float | None = None
+    l1_ratio: float = 0.5
+
+    def __post_init__(self) -> None:
+        try:
+            object.__setattr__(self, "l1_ratio", float(self.l1_ratio))
+            if self.alpha is not None:
+                object.__setattr__(self, "alpha", float(self.alpha))
+        except (TypeError, ValueError) as error:
+            raise OptionError("alpha and l1_ratio must be numbers.") from error
+        if self.alpha is not None and not 0 < self.alpha < math.inf:
+            raise OptionError(f"alpha must be positive, not {self.alpha}. For 0, give no penalty.")
+        if not 0 <= self.l1_ratio <= 1:
+            raise OptionError(f"l1_ratio must be from 0 to 1, not {self.l1_ratio}.")
+
+    @property
+    def name(self) -> Literal["ridge", "lasso", "elastic net"]:
+        return "ridge" if self.l1_ratio == 0 else "lasso" if self.l1_ratio == 1 else "elastic net"
+
+
+class Ridge(ElasticNet):
+    """Shrink every coefficient. With no `alpha`, cross-validation chooses it."""
+
+    def __init__(self, alpha: float | None = None) -> None:
+        super().__init__(alpha, 0.0)
+
+
+class Lasso(ElasticNet):
+    """Shrink, and set the weakest coefficients to zero. No `alpha`: cross-validate for it."""
+
+    def __init__(self, alpha: float | None = None) -> None:
+        super().__init__(alpha, 1.0)

@@ -1,0 +1,1 @@
+"""What each kind of plot shows, and how Plotly draws it."""

@@ -1,0 +1,108 @@
+"""The coefficients: where they ended, and how a descent or a penalty took them there."""
+
+import math
+
+import numpy as np
+
+from leastwise.arrays import Floats, Integers
+from leastwise.errors import OptionError, counted
+from leastwise.model.record import Model
+from leastwise.plots.chart import Axis, Chart, Mark, Panel
+from leastwise.show.numbers import number
+
+_MOST_TERMS = 60
+_MOST_TRACED = 23
+_MOST_NAMED = 6
+_STEPS = 250
+_LONG_DESCENT = 1000
+
+
+def coefficients(model: Model) -> Chart:
+    table, names = model.coefficients(), model.design.names
+    live = ~np.isnan(table["estimate"])
+    slopes = live & (model.design.term_of >= 0)
+    terms = np.flatnonzero(slopes if slopes.any() else live)
+    if not len(terms):
+        raise OptionError("The model has no coefficients to plot.")
+    sure = bool(np.isfinite(table["t"]).any())
+    chosen = np.sort(terms[largest(table["t" if sure else "estimate"][terms], _MOST_TERMS)])
+    places = np.arange(len(chosen), dtype=float)
+    bounds = (table["low"][chosen], table["high"][chosen]) if sure else None
+    marks = [
+        Mark("line", "guide", "", np.zeros(2), np.array([-1.0, len(chosen)])),
+        Mark("estimates", 0, "", table["estimate"][chosen], places, bounds=bounds),
+    ]
+    words = f"Estimates{' with 95% intervals' * sure}, each per unit of its own term."
+    if model.solution.intercept and slopes.any():
+        words += " The intercept is left out."
+    if not live.all():
+        words += f" There is no estimate for {counted((~live).sum(), 'aliased term')}."
+    if len(terms) > len(chosen):
+        words += f" These are the {len(chosen)} of {len(terms):,} farthest from zero"
+        words += ", in standard errors." if sure else "."
+    panel = Panel(Axis("estimate"), Axis("", levels=[names[j] for j in chosen]), marks)
+    return Chart("Coefficients", words, [panel])
+
+
+def descent(model: Model) -> Chart:
+    if (run := model.descent) is None:
+        raise OptionError("Only a fit with solver=lw.GradientDescent() has a descent to plot.")
+    count = len(run.epochs)
+    steps = np.concatenate([np.geomspace(1, count, _STEPS) - 1, np.linspace(0, count - 1, _STEPS)])
+    kept = np.unique(steps.round().astype(int))
+    epochs = run.epochs[kept].astype(float)
+    x = Axis("epoch", "log" if epochs[-1] > _LONG_DESCENT else "linear")
+    errors = [Mark("line", "train", "training error", epochs, run.train_mse[kept])]
+    if model.test_history is not None:
+        errors.append(Mark("line", "test", "test error", epochs, model.test_history[kept]))
+    steep = 0 < 100 * errors[0].y.min() < errors[0].y.max()
+    panels = [Panel(x, Axis("MSE", "log" if steep else "linear"), errors)]
+    live = np.flatnonzero(~np.isnan(run.weights[-1]))
+    for j in live[:_MOST_TRACED]:
+        weight = Mark("line", 2, "weight", epochs, run.weights[kept, j])
+        panels.append(Panel(x, Axis(model.design.names[j]), [weight]))
+    words = f"The mean squared error and each weight, over {counted(epochs[-1], 'epoch')}. "
+    words += "The descent " + ("reached" if run.converged else "stopped short of") + " the optimum."
+    if len(live) > _MOST_TRACED:
+        words += f" These are the first {_MOST_TRACED} of {len(live):,} weights."
+    return Chart("Gradient descent", words, panels)
+
+
+def path(model: Model) -> Chart:
+    if model.penalised is None or (tried := model.penalised.path) is None:
+        raise OptionError(
+            "Only a fit whose alpha was chosen by cross-validation has a path. Give a penalty with "
+            "no alpha, like penalty=lw.Lasso()."
+        )
+    alphas, chosen = tried.alphas, model.penalised.penalty.alpha or math.nan
+    names = model.design.names[model.solution.intercept :]
+    order = largest(tried.coefs[np.abs(alphas - chosen).argmin()], _MOST_TERMS)
+    lines = [Mark("line", "crowd", "", alphas, tried.coefs[:, j]) for j in order[_MOST_NAMED:]]
+    lines += [
+        Mark("line", rank, names[j], alphas, tried.coefs[:, j])
+        for rank, j in enumerate(order[:_MOST_NAMED])
+    ]
+    mean, folds = tried.mse.mean(axis=0), len(tried.mse)
+    margin = tried.mse.std(axis=0) / math.sqrt(max(folds - 1, 1))
+    error = Mark("line", "fit", "", alphas, mean, bounds=(mean - margin, mean + margin))
+
+    def panel(title: str, marks: list[Mark], values: Floats) -> Panel:
+        ends = np.array([values.min(initial=values.max(initial=0)), values.max(initial=0)])
+        choice = Mark("line", "guide", "chosen alpha", np.full(2, chosen), ends)
+        return Panel(Axis("alpha", "log"), Axis(title), [*marks, choice])
+
+    words = (
+        "Coefficients of the predictors scaled to unit variance, and the error over the folds with "
+        f"a band of one standard error. Alpha {number(chosen, 4)} has the least error."
+    )
+    if len(names) > len(order):
+        words += f" These are the {len(order)} largest of {len(names):,} coefficients."
+    panels = [
+        panel("scaled coefficient", lines, tried.coefs[:, order]),
+        panel("cross-validated MSE", [error], np.array(error.bounds)),
+    ]
+    return Chart(f"The {model.penalised.penalty.name} path", words, panels)
+
+
+def largest(values: Floats, most: int) -> Integers:
+    return np.argsort(-np.abs(values), kind="stable")[:most]

@@ -1,0 +1,1 @@
+"""Fitted values and intervals for any rows."""

@@ -1,0 +1,74 @@
+"""A file's rows with their predictions beside them."""
+
+from collections.abc import Callable, Iterator
+
+import polars as pl
+
+from leastwise.errors import OptionError
+from leastwise.passes.base import Pass, View
+from leastwise.predict.extrapolation import Extent
+from leastwise.predict.forecast import forecast
+from leastwise.predict.predictor import Predictor
+from leastwise.read.batch import Batch
+from leastwise.read.source import Source
+
+_Piece = tuple[list[pl.DataFrame], Extent]
+
+
+def copy_with_predictions(
+    predictor: Predictor, source: Source, write: Callable[[Iterator[pl.DataFrame]], None]
+) -> int:
+    """Returns the number of rows that have no prediction."""
+    model, data = predictor.model, predictor.dataset(source)
+    names = _fresh_names([*predictor.keys, "reason"], source.names)
+    pieces = View(width=model.design.width)
+
+    def predicted(batch: Batch) -> _Piece:
+        found = forecast(model, batch)
+        reasons: list[str | None] = [None] * batch.size if found.refusals else []
+        for refusal in found.refusals:
+            for place, row in enumerate(refusal.rows.tolist()):
+                reasons[row] = refusal.why(place)
+        frame = pl.DataFrame(predictor.columns(found), nan_to_null=True)
+        reason = pl.Series(reasons, dtype=pl.String) if reasons else pl.lit(None, pl.String)
+        return [frame.with_columns(reason=reason)], predictor.extent(found)
+
+    def work(batch: Batch) -> _Piece | None:
+        if not batch.size:
+            return None
+        if batch.cells is None:
+            raise OptionError("Only a file can be copied with its predictions. Use intervals().")
+        (frames, extent), _ = pieces.visit(batch, None, predicted)
+        frame = pl.concat(frames)
+        if faults := batch.faults:
+            why = pl.Series([faults.get(row) for row in range(batch.size)], dtype=pl.String)
+            frame = frame.select(pl.when(why.is_null()).then(pl.all())).with_columns(
+                reason=why.fill_null(frame["reason"])
+            )
+        return [batch.cells.hstack(frame.rename(names))], extent
+
+    def consume(results: Iterator[_Piece]) -> int:
+        refused, extent = 0, Extent()
+
+        def frames() -> Iterator[pl.DataFrame]:
+            nonlocal refused, extent
+            for own, more in results:
+                refused += sum(frame[names["reason"]].count() for frame in own)
+                extent += more
+                yield from own
+            predictor.warn(extent, data)
+            predictor.warn_of_no_intervals()
+
+        write(frames())
+        return refused
+
+    return data.stream(Pass(work, cells=True), consume)
+
+
+def _fresh_names(names: list[str], taken: tuple[str, ...]) -> dict[str, str]:
+    """Names for the new columns, all with one suffix if any would repeat an input column's."""
+    folded, count, suffix = {name.casefold() for name in taken}, 1, ""
+    while any(name + suffix in folded for name in names):
+        count += 1
+        suffix = f"_{count}"
+    return {name: name + suffix for name in names}

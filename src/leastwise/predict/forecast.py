@@ -1,0 +1,195 @@
+"""A model's fitted values for any batch of rows, and the reason for each row that has none."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from leastwise.arrays import Array, Floats, Integers, Mask, beside, namespace, to_host
+from leastwise.design.counts import range_of
+from leastwise.design.encode import Encoder
+from leastwise.design.shown import level_names, shown_level
+from leastwise.errors import DataError, quote, suggestion
+from leastwise.infer.linear import undetermined
+from leastwise.model.record import Estimate
+from leastwise.moments.block import Block
+from leastwise.moments.products import densified, dot, no_ranges, transformed
+from leastwise.read.batch import Batch, is_missing
+from leastwise.read.labels import Levels
+from leastwise.transforms.base import Variable
+
+Cause = Literal["missing", "fault", "unknown"]
+
+
+class Refusal(NamedTuple):
+    cause: Cause
+    """A missing value; a term with no finite value; or a row that training says nothing about."""
+    rows: Integers
+    why: Callable[[int], str]
+    """The reason for the row at this place in `rows`."""
+
+    def error(self, batch: Batch) -> DataError:
+        return DataError(f"At {batch.place(int(self.rows[0]))}, {self.why(0)}")
+
+
+class _Refused(Exception):
+    def __init__(self, cause: Cause, bad: Mask, why: Callable[[int], str]) -> None:
+        self.cause, self.bad, self.why = cause, bad, why
+
+
+class _LookCloser(Exception):
+    """Something is not finite, and the quick attempt cannot say what."""
+
+
+@dataclass
+class Forecast:
+    size: int
+    usable: Batch
+    refusals: list[Refusal] = field(default_factory=list)
+    values: Array = field(default_factory=lambda: np.zeros(0))
+    """For the usable rows, on the model's scale."""
+    block: Block | None = None
+    groups: list[Integers] = field(default_factory=list)
+    kernel_ranges: Floats | None = None
+
+    def spread(self, values: Array) -> Array:
+        """Values of the usable rows, with NaN for the others."""
+        if not self.refusals:
+            return values
+        full = beside(np.full(self.size, np.nan), values)
+        full[beside(self.usable.rows, values)] = values
+        return full
+
+    def ranges(self, model: Estimate) -> Floats | None:
+        """The least and the greatest value of each numeric predictor."""
+        spec = model.spec
+        if not self.usable.size:
+            return None
+        names = list(spec.quantities)
+        slots = [spec.plain[name] for name in names if name in spec.plain and not model.absorbed]
+        known = (
+            np.zeros((2, 0)) if self.kernel_ranges is None else self.kernel_ranges.take(slots, 1)
+        )
+        if len(slots) == len(names):
+            return known
+        return np.hstack([known, *map(range_of, self.usable.panels(names[len(slots) :]))])
+
+
+def forecast(model: Estimate, batch: Batch) -> Forecast:
+    found = Forecast(batch.size, Batch(batch.columns, batch.size, matrix=batch.matrix))
+    careful = False
+    while found.usable.size:
+        try:
+            _attempt(model, found, careful)
+            break
+        except _LookCloser:
+            careful = True
+        except _Refused as refused:
+            found.refusals.append(_refusal(refused, found.usable))
+            found.usable = found.usable.keep(~refused.bad)
+    return found
+
+
+def _refusal(refused: _Refused, batch: Batch) -> Refusal:
+    places, why = np.flatnonzero(refused.bad), refused.why
+    return Refusal(refused.cause, batch.rows[places], lambda k: why(int(places[k])))
+
+
+def _attempt(model: Estimate, found: Forecast, careful: bool) -> None:
+    spec, batch, solution = model.spec, found.usable, model.solution
+    _require_present(model, batch, careful)
+    encoder = Encoder(spec, batch)
+    if careful:
+        for bad, why in encoder.faults(target=False):
+            raise _Refused("fault", bad, why)
+    codes = {i: _codes(encoder, spec.variables[i], own) for i, own in model.design.levels.items()}
+    block = encoder.block(model.design, codes, target=False)
+    groups = []
+    if model.absorbed:
+        factors = zip(spec.absorbed, model.absorbed.factors, strict=True)
+        groups = [_codes(encoder, variable, factor.levels) for variable, factor in factors]
+        _require_linked(model, groups)
+        block = model.absorbed.within(block, groups)
+    ranges = no_ranges(block)
+    # The target's column is zero here, so the residual is minus the fitted value.
+    values = dot(block, solution.centre, -solution.residual, ranges)
+    xp = namespace(values)
+    if not xp.isfinite(values.sum()) and (bad := to_host(~xp.isfinite(values))).any():
+        if not careful:
+            raise _LookCloser
+        raise _Refused("fault", bad, lambda row: "the values are too large to predict from.")
+    if len(solution.nulls):
+        _require_determined(model, block)
+    found.values, found.block, found.groups, found.kernel_ranges = values, block, groups, ranges
+
+
+def _require_present(model: Estimate, batch: Batch, careful: bool) -> None:
+    spec = model.spec
+    names = spec.needed if careful else spec.hidden_needed
+    gaps = {name: missing for name in names if (missing := is_missing(batch[name])).any()}
+    if gaps:
+        raise _Refused(
+            "missing",
+            np.logical_or.reduce(list(gaps.values())),
+            lambda row: f"{quote(next(name for name in gaps if gaps[name][row]))} is missing.",
+        )
+
+
+def _codes(encoder: Encoder, variable: Variable, known: Levels) -> Integers:
+    labels = encoder.labels(variable)
+    codes = labels.recoded(known)
+    if codes.min() >= 0:
+        return codes
+    if labels.codes.min() < 0:
+        raise _Refused(
+            "fault", labels.codes < 0, lambda row: f"{quote(variable.label)} has no value."
+        )
+    offers, kind = dict[int, str](), encoder.spec.kind_of(variable)
+
+    def why(row: int) -> str:
+        level = shown_level(labels.levels[code := int(labels.codes[row])], kind)
+        if code not in offers:  # searching is slow, so it is done for a few levels only
+            few = len(offers) < 20 and len(known) <= 1000
+            offers[code] = (
+                " " + suggestion(level, level_names(known, kind), "levels") if few else ""
+            )
+        return unseen(variable, level) + offers[code]
+
+    raise _Refused("unknown", codes < 0, why)
+
+
+def unseen(variable: Variable, level: str) -> str:
+    return f"{quote(variable.label)} is {quote(level)}, a level not seen in training."
+
+
+def _require_linked(model: Estimate, groups: list[Integers]) -> None:
+    assert model.absorbed
+    parts = [f.component.take(own) for f, own in zip(model.absorbed.factors, groups, strict=True)]
+    if (apart := parts[0] != parts[-1]).any():
+        names = " and ".join(quote(variable.label) for variable in model.spec.absorbed)
+        reason = f"no training rows link these levels of {names}, so their sum is not known."
+        raise _Refused("unknown", apart, lambda row: reason)
+
+
+def _require_determined(model: Estimate, block: Block) -> None:
+    solution = model.solution
+    images = to_host(transformed(block, solution.centre, solution.nulls.T)).T
+    broken = np.abs(images) > solution.slack
+    # A far row has more rounding error, so look again at the few that seem to be off.
+    for start in range(0, block.size, 4096):
+        rows = slice(start, start + 4096)
+        if broken[rows].any():
+            sizes = np.abs(to_host(densified(block.rows(rows), solution.centre))).T
+            broken[rows] = undetermined(solution, images[rows], sizes)
+    if broken.any():
+        aliased = np.array(model.design.names, object)[np.isnan(solution.coef)]
+
+        def why(row: int) -> str:
+            return (
+                "the fit cannot determine a prediction: in training, "
+                f"{quote(aliased[broken[row].argmax()])} was fixed by the other terms, and here "
+                "it is not. See the fit's notes."
+            )
+
+        raise _Refused("unknown", broken.any(axis=1), why)

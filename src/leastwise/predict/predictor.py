@@ -1,0 +1,125 @@
+"""Predictions and their intervals for new rows, at any size."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from leastwise.arrays import Array, Floats, namespace, to_host
+from leastwise.design.select import weights_in
+from leastwise.design.target import in_units, outcome
+from leastwise.errors import warn
+from leastwise.infer.linear import critical_t
+from leastwise.model.record import Model
+from leastwise.moments.products import transformed
+from leastwise.passes.base import AS_READ, Pass, View
+from leastwise.passes.dataset import Dataset
+from leastwise.passes.new_rows import new_dataset
+from leastwise.predict.extrapolation import Extent, warn_of_extrapolation
+from leastwise.predict.forecast import Forecast, forecast
+from leastwise.read.batch import Batch
+from leastwise.read.source import Source
+
+BOUNDS = ("mean_low", "mean_high", "low", "high")
+
+
+@dataclass(slots=True)
+class Predictor:
+    model: Model
+    scale: str
+    level: float = 0.95
+    checks_range: bool = True
+
+    def values(self, source: Source) -> Array:
+        def work(batch: Batch) -> tuple[list[Array], Extent]:
+            found = self._strictly(batch)
+            return [found.spread(self._scaled(found.values))], self.extent(found)
+
+        parts = self._gathered(self.dataset(source, weights=False), work, AS_READ)
+        if len(parts) == 1:
+            return parts[0]
+        return namespace(parts[0]).concat(parts) if parts else np.zeros(0)
+
+    def intervals(self, source: Source) -> dict[str, Floats]:
+        def work(batch: Batch) -> tuple[list[dict[str, Floats]], Extent]:
+            found = self._strictly(batch)
+            return [self.columns(found)], self.extent(found)
+
+        parts = self._gathered(self.dataset(source), work, View(width=self.model.design.width))
+        self.warn_of_no_intervals()
+        return {key: np.concatenate([np.zeros(0), *(p[key] for p in parts)]) for key in self.keys}
+
+    def dataset(self, source: Source, weights: bool = True) -> Dataset:
+        spec = self.model.spec
+        names = spec.predictors
+        if weights and spec.weights is not None and spec.weights in source.names:
+            names = (*names, spec.weights)
+        return new_dataset(source, self.model.design, self.model.reading, names)
+
+    def extent(self, found: Forecast) -> Extent:
+        return Extent(found.ranges(self.model) if self.checks_range else None)
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        smeared = self.model.smearing is not None and self.scale == "target"
+        return ("prediction", *BOUNDS, *["average"] * smeared)
+
+    def columns(self, found: Forecast) -> dict[str, Floats]:
+        model, values = self.model, to_host(found.values)
+        of_mean = of_row = values * np.nan
+        if model.covariance and found.block and not self._why_no_intervals():
+            whitening, t = model.whitening, critical_t(self.level, model.covariance.df)
+            z = to_host(transformed(found.block, model.solution.centre, whitening.rows))
+            variances = model.covariance.variances(z.T)
+            if model.absorbed:
+                variances += model.variance / model.absorbed.factors[0].weights[found.groups[0]]
+            of_mean = t * np.sqrt(variances)
+            of_row = t * np.sqrt(variances + model.variance / self._weights(found.usable))
+        ends = values, values - of_mean, values + of_mean, values - of_row, values + of_row
+        columns = [self._scaled(end) for end in ends]
+        if "average" in self.keys and model.smearing is not None:
+            shift = outcome(model.spec.target)[1]
+            columns.append((columns[0] + shift) * model.smearing - shift)
+        return {key: found.spread(column) for key, column in zip(self.keys, columns, strict=True)}
+
+    def _gathered(self, data: Dataset, work: Any, view: View) -> list[Any]:
+        parts, extent = data.run(Pass(work, view, ordered=True)) or ([], Extent())
+        self.warn(extent, data)
+        return parts
+
+    def _strictly(self, batch: Batch) -> Forecast:
+        found = forecast(self.model, batch)
+        if errors := [refusal for refusal in found.refusals if refusal.cause != "missing"]:
+            raise min(errors, key=lambda refusal: refusal.rows[0]).error(batch)
+        return found
+
+    def _scaled(self, values: Array) -> Array:
+        return in_units(self.model.spec.target, values) if self.scale == "target" else values
+
+    def _weights(self, batch: Batch) -> Floats | float:
+        """A new row's precision weight; without one, the mean in training."""
+        model, column = self.model, self.model.spec.weights
+        mean = model.weight / model.counts.n
+        if column is None or column not in batch:
+            return mean
+        return np.nan_to_num(weights_in(batch, column), nan=mean)
+
+    def warn(self, extent: Extent, data: Dataset) -> None:
+        for note in data.source.notes:
+            warn(note)
+        warn_of_extrapolation(self.model, list(self.model.spec.quantities), extent.ranges)
+
+    def _why_no_intervals(self) -> str | None:
+        model = self.model
+        if model.covariance is None:
+            return "the fit has no standard errors. Its notes say why"
+        if model.absorbed and (
+            len(model.absorbed.factors) > 1 or model.covariance.meat is not None
+        ):
+            return "with absorbed effects they need one factor and classical errors"
+        return None
+
+    def warn_of_no_intervals(self) -> None:
+        critical_t(self.level, 1)
+        if why := self._why_no_intervals():
+            warn(f"There are no intervals: {why}.")
