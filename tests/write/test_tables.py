@@ -43,7 +43,8 @@ def test_a_failure_comes_out_unchanged_and_keeps_the_old_file(tmp_path, name, fa
 @pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
 def test_a_full_disk_leaves_nothing(tmp_path, name):
     script = (
-        "import resource, sys, polars as pl; from leastwise.write.tables import Output, write_table;"
+        "import resource, sys, polars as pl;"
+        "from leastwise.write.tables import Output, write_table;"
         "resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000));"
         "write_table([pl.DataFrame({'x': range(100_000)})], Output(sys.argv[1], ()))"
     )
