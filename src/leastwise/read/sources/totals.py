@@ -30,6 +30,8 @@ def may_end_in_total(data: Any, getters: Getters, size: int) -> bool:
         with suppress(Exception):  # some types share no row, and an unused column must not fail
             return not is_ordinary([_index_label(data.index[-1]), *data.iloc[-1].tolist()])
         return True
+    if is_instance(data, "polars", "DataFrame") and all(map(_is_plain, data.dtypes)):
+        return not is_ordinary(data.row(-1))
     return not is_ordinary([cell for get in getters.values() for cell in _last_cells(get(), 1)])
 
 
@@ -69,6 +71,10 @@ def totals_under(
     return find_totals(Ends(names, (), rows, size < _SHORT, figures, lambda i: f"row {size + i}"))
 
 
+def _is_plain(polars_type: object) -> bool:
+    return bool(_PLAIN_TYPE.match(type(polars_type).__name__))
+
+
 def _has_rows(column: Any, size: int) -> bool:
     return hasattr(column, "__len__") and len(column) == size
 
@@ -96,7 +102,7 @@ def _last_cells(column: Any, count: int) -> list[Any]:
     elif isinstance(column, list | tuple):
         cells = list(column[-count:])
     elif is_instance(column, "polars", "Series"):
-        cells = column[-count:].to_list() if _PLAIN_TYPE.match(str(column.dtype)) else None
+        cells = column[-count:].to_list() if _is_plain(column.dtype) else None
     elif is_instance(column, "pyarrow", "Array", "ChunkedArray"):
         cells = column[-count:].to_pylist() if _PLAIN_TYPE.match(str(column.type)) else None
     elif is_instance(column, "pandas", "Series") and column.dtype.kind not in "mM":

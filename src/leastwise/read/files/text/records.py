@@ -10,16 +10,14 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from leastwise.arrays import Integers, Mask
+from leastwise.arrays import Integers
 from leastwise.errors import counted, quote
 from leastwise.read.files.layout import Layout, filled
 from leastwise.read.files.table import frame_of
+from leastwise.read.files.text.marks import occurrences, record_ends
 
-_NEWLINE, _RETURN, _QUOTE = b'\n\r"'
 _LONGEST_CELL = 1 << 26
-_CACHE = 1 << 19
 
 
 class Malformed(Exception):
@@ -49,9 +47,8 @@ class Dialect:
         data = data[: data.rfind(b"\n") + 1]
         if self.cell or b'"' not in data:
             return len(data)
-        if found := self._marks(data):
-            ends = found[0][found[1]]
-            return int(ends[-1]) + 1 if len(ends) else 0
+        if ends := record_ends(data, self.separator):
+            return int(ends.places[-1]) + 1 if len(ends.places) else 0
         lines = lines_of(data.decode("latin-1"))
         return sum(map(len, lines[: max(start for start, _ in self.records(lines))]))
 
@@ -144,49 +141,19 @@ class Dialect:
             problem = f"a quote in {quote(lines[start].strip())} is never closed. Fix the row."
             raise Malformed(start, problem) from None
 
-    def _marks(self, data: bytes) -> tuple[Integers, Mask] | None:
-        """Where fields end, and which of them end a record; None if some quote is out of place."""
-        text, separator = as_array(data), ord(self.separator)
-        is_mark = (text == separator) | (text == _NEWLINE)
-        if b'"' not in data:
-            marks = np.flatnonzero(is_mark)
-            return marks, text[marks] == _NEWLINE
-        marks = np.flatnonzero(is_mark | (text == _QUOTE))
-        is_quote = text[marks] == _QUOTE
-        quotes = marks[is_quote]
-        beside = np.zeros(256, bool)
-        beside[[separator, _NEWLINE, _RETURN, _QUOTE]] = True
-        if not (beside[text[quotes[::2] - 1]].all() and beside[text[quotes[1::2] + 1]].all()):
-            return None
-        marks = marks[~(np.logical_xor.accumulate(is_quote) | is_quote)]
-        return marks, text[marks] == _NEWLINE
-
     def _offsets(self, data: bytes, width: int) -> Integers | None:
         """The line of each record, if all have the right width and none is blank."""
-        if not (found := self._marks(data)):
+        if not (found := record_ends(data, self.separator)):
             return None
-        marks, is_end = found
-        ends = marks[is_end]
-        if not len(ends) or ends[-1] != len(data) - 1 or len(marks) != width * len(ends):
+        ends, text = found.places, np.frombuffer(data, np.uint8)
+        if not len(ends) or ends[-1] != len(data) - 1 or (found.fields != width).any():
             return None
-        text = as_array(data)
-        lengths = np.diff(ends, prepend=-1) - (text[ends - 1] == _RETURN)
-        if not is_end[width - 1 :: width].all() or lengths.min() <= width:
+        lengths = np.diff(ends, prepend=-1) - (text[ends - 1] == ord("\r"))
+        if lengths.min() <= width:
             return None
-        if occurrences(data, "\n") == len(ends):
+        if found.lines == len(ends):
             return np.arange(len(ends))
-        return np.searchsorted(np.flatnonzero(text == _NEWLINE), np.append(0, ends[:-1] + 1))
-
-
-def as_array(data: bytes) -> NDArray[np.uint8]:
-    return np.frombuffer(data, np.uint8)
-
-
-def occurrences(data: bytes, character: str) -> int:
-    """Ten times as fast as `bytes.count`, and it lets other threads run."""
-    text, code = as_array(data), ord(character)
-    runs = (text[start : start + _CACHE] for start in range(0, len(text), _CACHE))
-    return sum(int(np.count_nonzero(run == code)) for run in runs)
+        return np.searchsorted(np.flatnonzero(text == ord("\n")), np.append(0, ends[:-1] + 1))
 
 
 def lines_of(text: str) -> list[str]:

@@ -14,7 +14,8 @@ from leastwise.options.reading import Reading
 from leastwise.read.files.layout import Row, filled, find_footnotes, footnote_notes
 from leastwise.read.files.table import Chunk, File, FileTable, Lines, Miscut, RawRows
 from leastwise.read.files.text.head import Head
-from leastwise.read.files.text.records import Malformed, lines_of, occurrences
+from leastwise.read.files.text.marks import occurrences
+from leastwise.read.files.text.records import Malformed, lines_of
 from leastwise.read.files.text.stream import LONGEST_ROW, TextStream
 from leastwise.read.totals.suspects import REACH
 
@@ -157,7 +158,9 @@ class TextChunk(Chunk):
             for chunk in self.table.chunks():
                 if chunk.content == self.content or not isinstance(chunk.content, range):
                     break
-                line += self.table.line_counts.get(chunk.content) or chunk._lines().count(b"\n")
+                line += self.table.line_counts.get(chunk.content) or occurrences(
+                    chunk._lines(), "\n"
+                )
             self.line = line
         return self.line
 
