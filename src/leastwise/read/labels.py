@@ -138,8 +138,10 @@ def places(levels: Levels, known: Levels) -> Integers:
         table[known - span.start] = np.arange(len(known))
         return table.take(levels - span.start)
     if levels.dtype != object and known.dtype != object:
-        nearest = np.searchsorted(known, levels).clip(max=len(known) - 1)
-        return np.where(known[nearest] == levels, nearest, -1)
+        found = _searched(levels, known)
+        if levels.dtype.kind == known.dtype.kind == "f" and (found < 0).any():
+            return np.where(found < 0, _searched(_as_printed(levels), _as_printed(known)), found)
+        return found
     # One source may hold as text the 4 or the TRUE that another holds as a value.
     mixed = levels.dtype != known.dtype
     ours, theirs = (
@@ -147,6 +149,21 @@ def places(levels: Levels, known: Levels) -> Integers:
     )
     place = {word: i for i, word in enumerate(theirs)}
     return np.array([place.get(word, -1) for word in ours], np.int64)
+
+
+def _searched(levels: Levels, known: Levels) -> Integers:
+    nearest = np.searchsorted(known, levels).clip(max=len(known) - 1)
+    return np.where(known[nearest] == levels, nearest, -1)
+
+
+def _as_printed(levels: Levels) -> Levels:
+    """The 0.1 of a float32 column is the level 0.1, though the two are not equal."""
+    with np.errstate(over="ignore"):
+        single = levels.astype(np.float32)
+    is_fraction = (single == levels) & (levels != np.round(levels))
+    printed = levels.astype(float)
+    printed[is_fraction] = single[is_fraction].astype(str).astype(float)
+    return printed
 
 
 def level_name(level: Any) -> str:

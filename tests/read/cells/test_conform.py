@@ -29,6 +29,8 @@ def test_levels_that_a_file_would_tidy_or_take_for_missing(source, tmp_path):
         (["TRUE", "FALSE", "maybe"], [True, False]),
         (["1 Mar 2024", "2024-03-02", "x"], [dt.date(2024, 3, 1), dt.date(2024, 3, 2)]),
         (["west", "é", "x"], ["west ", "e\u0301"]),
+        ([0.1, 0.2, 0.3], np.float32([0.1, 0.2])),
+        ([*np.float32([0.1, 0.2, 0.3])], [0.1, 0.2]),
         ([str(2**60), str(2**60 + 1), "x"], [2**60, 2**60 + 1, None]),
         ([2**60, 2**60 + 1, 5], [str(2**60), str(2**60 + 1)]),
         ([2**60, 2**60 + 1, 5], pd.Categorical([2**60, 2**60 + 1])),

@@ -6,6 +6,7 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from every_source import FRAMES
 from reading import MARCH_1, read
@@ -135,3 +136,13 @@ def test_objects_as_a_spreadsheet_reader_gives_them():
     cells = {"x": [130, "?", 1.5], "day": [day, "-", day], "span": [hour, None, hour]}
     found = read(open_source(pd.DataFrame(cells, dtype=object), Reading())).columns
     assert [*found.values()] == [[130, None, 1.5], [MARCH_1, None, MARCH_1], [0.25, None, 0.25]]
+
+
+def test_a_missing_code_among_dates_is_a_date(stored):
+    days = [dt.date(1900, 1, 1), dt.date(1970, 1, 1), dt.date(2024, 3, 1)]
+    assert stored(days, na=("0", "1900-01-01")).columns["x"] == [None, 0, MARCH_1]
+
+
+def test_categories_that_are_numbers_are_a_factor_in_arrow_too(shops):
+    frame = shops.astype({"staff": "category"})
+    assert lw.fit(pa.table(frame), "sales ~ staff").terms == lw.fit(frame, "sales ~ staff").terms

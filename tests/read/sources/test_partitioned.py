@@ -1,6 +1,7 @@
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from support import assert_same_fit, digits
 
@@ -60,3 +61,19 @@ def test_partitions_that_fuse_keep_their_row_numbers(shops, tmp_path):
     got, want = (lw.fit(rows, "sales ~ area", cv=4, test=0.2) for rows in (data, shops))
     assert digits([got.cv["mse"], got.test["mse"]], [want.cv["mse"], want.test["mse"]]) >= 10
     assert digits(got.rows().to_numpy(), want.rows().to_numpy()) >= 8
+
+
+def test_columns_that_were_filtered_apart_are_refused(shops):
+    data = dd.from_pandas(shops, 3)
+    with pytest.raises(lw.DataError, match="different rows"):
+        lw.fit(data[data.area > 50][["area"]].reset_index(drop=True), data[["sales"]])
+
+
+def test_a_query_knows_the_files_that_it_reads(shops, tmp_path):
+    shops.to_csv(text := tmp_path / "a.csv", index=False)
+    dd.from_pandas(shops, 2).to_parquet(tmp_path / "parts")
+    part = next((tmp_path / "parts").iterdir())
+    queries = [(dd.read_csv(text), text), (dd.read_parquet(tmp_path / "parts"), part)]
+    for query, path in (*queries, (pl.scan_csv(text), text)):
+        with pytest.raises(lw.LeastwiseError, match="is an input"):
+            lw.fit(query.dropna() if hasattr(query, "dropna") else query, "sales ~ area").save(path)

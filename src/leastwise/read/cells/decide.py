@@ -28,6 +28,8 @@ _STRAY_SHARE = 0.25
 FEW_LEVELS = 20
 """More different cells like '12 kg' than this are no factor."""
 
+_AS_FACTOR = " If the column is a factor, put it inside C()."
+
 Marks = set[Literal[".", ","]]
 
 
@@ -102,7 +104,7 @@ class TextColumn:
             noun = "date like 2024-03-01"
             advice = "Type it in that form." if example.origin.is_typed_in else advice
         if not self.expected:
-            advice += " If the column is a factor, put it inside C()."
+            advice += _AS_FACTOR
         return StrayCell(self._at(example, f"is not a {noun}. {advice}"))
 
     def _at(self, example: Example, problem: str) -> str:
@@ -165,6 +167,6 @@ class TextColumn:
             problem = (
                 "could have the day or the month first. "
                 "Pass --day-first or --month-first (day_first=True or False in Python)."
-            )
+            ) + ("" if self.expected else _AS_FACTOR)
             raise DataError(self._at(found.first("either first"), problem))
         return Kind("date", day_first=told)

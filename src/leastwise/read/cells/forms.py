@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from leastwise.read.batch import Origin
-from leastwise.read.cells.spelling import dates, integers, numbers, trimmed
+from leastwise.read.cells.spelling import dates, integers, iso_ticks, numbers, trimmed
 from leastwise.read.cells.words import GAPS
 from leastwise.read.labels import LONG, Labels
 
@@ -113,6 +113,8 @@ def _counted(stacked: pl.DataFrame, origin: Origin) -> dict[int, FormCounts]:
 
 
 def _forms(cells: pl.Series) -> pl.Series:
+    is_iso = iso_ticks(cells).is_not_null()
+    cells = cells.set(is_iso, None)
     dot, comma = numbers(cells, "."), numbers(cells, ",")
     others = cells.set(dot.is_not_null() | comma.is_not_null(), None)
     readings = {"dmy": dates(others, True), "mdy": dates(others, False), "other": others}
@@ -141,4 +143,4 @@ def _forms(cells: pl.Series) -> pl.Series:
         "measure": lower.str.contains(r"^(?:[<>~≤≥] ?-?[0-9.,]+|-?[0-9.,]+ ?[^0-9., ]{1,6})$"),
     }
     forms = (pl.when(test).then(pl.lit(form)) for form, test in tests.items())
-    return frame.select(pl.coalesce(*forms, pl.lit("word"))).to_series()
+    return frame.select(pl.coalesce(*forms, pl.lit("word"))).to_series().set(is_iso, "date")

@@ -43,11 +43,21 @@ def integers(cells: pl.Series) -> pl.Series:
 
 def dates(cells: pl.Series, day_first: bool | None) -> pl.Series:
     """Trimmed cells as days since 1970, or null. With no order, 01/02/2024 is not read."""
-    iso = cells.set((cells.str.len_bytes() != 10).fill_null(False), None)
-    quick = iso.str.to_date("%Y-%m-%d", strict=False).cast(pl.Float64)
-    ticks = _completed(quick * MICROSECONDS_A_DAY, cells, lambda: _spelled_date(day_first))
+    ticks = _completed(iso_ticks(cells), cells, lambda: _spelled_date(day_first))
     # NumPy divides exactly, as it does a frame's times, so one label is one float in both.
     return pl.Series(ticks.to_numpy() / MICROSECONDS_A_DAY, nan_to_null=True)
+
+
+def iso_ticks(cells: pl.Series) -> pl.Series:
+    """Microseconds since 1970 for the two commonest forms, which need no patterns; or null."""
+    lengths = cells.str.len_bytes().fill_null(0)
+    days = cells.set(lengths != 10, None).str.to_date("%Y-%m-%d", strict=False)
+    ticks = days.cast(pl.Float64) * MICROSECONDS_A_DAY
+    if not (lengths == 19).any():
+        return ticks
+    stamps = cells.set(lengths != 19, None).str.replace("T", " ", literal=True)
+    times = stamps.str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="us", strict=False, cache=False)
+    return ticks.fill_null(times.to_physical().cast(pl.Float64))
 
 
 def offsets(cells: pl.Series) -> pl.Series:

@@ -14,7 +14,8 @@ from leastwise.arrays import Array
 from leastwise.errors import DataError, quote
 from leastwise.options.reading import Reading
 from leastwise.read.batch import Column, Origin
-from leastwise.read.cells.words import missing_codes, plain_text, without
+from leastwise.read.cells.words import looks_like_date, missing_codes, plain_text, without
+from leastwise.read.cells.zones import parse_date
 from leastwise.read.labels import Labels, has_long
 from leastwise.read.source import Kind, Stored, WrongGuess
 
@@ -155,7 +156,15 @@ class ColumnReader:
         elif kind.exact and isinstance(column, np.ndarray):
             _refuse_rounded(name, column)
             column = Labels.of_numbers(column) if has_long(column) else column
-        return without(column, missing_codes(self.reading)) if self.reading.na else column
+        return without(column, self._missing(kind)) if self.reading.na else column
+
+    def _missing(self, kind: Kind) -> list[str]:
+        """The user's codes, as the column holds them. Among dates, 0 is not the first of 1970."""
+        codes = missing_codes(self.reading)
+        if kind.type != "date":
+            return codes
+        days = (parse_date(code, kind.zone) for code in codes if looks_like_date(code))
+        return [repr(day) for day in days if day is not None]
 
 
 def _refuse_rounded(name: str, column: Array) -> None:

@@ -47,6 +47,10 @@ def missing_words(reading: Reading) -> list[str]:
     return ["", *(() if "none" in reading.na else ["NA"]), *missing_codes(reading)]
 
 
+def looks_like_date(word: str) -> bool:
+    return bool(_DATE.match(word))
+
+
 def is_digits(word: str) -> bool:
     return word.isascii() and word.isdigit()
 
@@ -54,7 +58,7 @@ def is_digits(word: str) -> bool:
 def plain_text(levels: Levels, is_label: bool) -> Literal["words", "codes"] | None:
     """What these levels of a frame's column are, if a glance shows that they stay text."""
     words = [word[:_LONGEST_FIGURE] for word in levels[:: 1 + len(levels) // _LEVELS_LOOKED_AT]]
-    if any(map(_DATE.match, words)):
+    if any(map(looks_like_date, words)):
         return None
     if not is_label and any(map(_NUMBER.fullmatch, words)):
         return "codes" if all(map(is_digits, levels)) else None

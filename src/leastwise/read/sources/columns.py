@@ -132,6 +132,14 @@ def _from_arrow(name: str, array: Any, exact: bool) -> StoredColumn:
 
     refuse_if_forked()
     declared = array.type
+    if pa.types.is_dictionary(declared):
+        array = array.combine_chunks() if hasattr(array, "chunks") else array
+        values = array.dictionary.to_pylist()
+        if None not in values and (declared.ordered or not all(type(v) is str for v in values)):
+            # Polars would forget the order, and that numbers are categories.
+            order = tuple(map(level_name, values if declared.ordered else sorted(values)))
+            codes = array.indices.cast(pa.int64()).fill_null(-1).to_numpy()
+            return Stored(Kind("text", order)), Labels.of_text(codes, map(level_name, values))
     if zone := getattr(declared, "tz", None):  # Polars takes no offset like +05:30
         array = array.cast(pa.timestamp(declared.unit, "UTC"))
     elif pa.types.is_decimal256(declared):
@@ -141,12 +149,7 @@ def _from_arrow(name: str, array: Any, exact: bool) -> StoredColumn:
     elif pa.types.is_nested(declared) or pa.types.is_interval(declared):
         raise _unusable(name, f"values of the type {declared}")
     stored, column = _from_polars(name, pl.Series(array), exact)
-    if zone:
-        return Stored(Kind("date", zone=zone)), column
-    if stored.kind.type == "text" and getattr(declared, "ordered", False):
-        levels = (array.combine_chunks() if hasattr(array, "chunks") else array).dictionary
-        return Stored(Kind("text", tuple(levels.to_pylist()))), column  # Polars forgets the order
-    return stored, column
+    return Stored(Kind("date", zone=zone)) if zone else stored, column
 
 
 def _from_pandas(name: str, values: Any, exact: bool) -> StoredColumn:

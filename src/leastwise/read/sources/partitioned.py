@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import accumulate
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import dask
@@ -19,11 +20,16 @@ from leastwise.read.merging import fold, merge
 from leastwise.read.source import Kind, Part, Request, Stored
 from leastwise.read.sources import memory
 from leastwise.read.sources.row_order import RowOrder, order_marks
+from leastwise.read.sources.tables import as_vector
 from leastwise.read.sources.typed import TypedSource
 
 _SHUFFLE = re.compile("diskshuffle|zpartd|p2p|shuffle-transfer|hash-join")
 """The tasks that hand rows on in the order in which they happen to arrive."""
 _ORDER = "The Dask collection", "Call .persist() on it first, and sort it if the order matters."
+_SEPARATE_RUNS = (
+    "X and y come from separate runs of a Dask merge or shuffle, so their rows may not correspond. "
+    "Pass the one frame that holds both, with a formula."
+)
 _USUAL_ROWS = 1 << 18
 
 
@@ -35,8 +41,7 @@ def open_data(
     tables = _Tables(reading, tuple(beside), names)
     specimen = tables.open(*map(_without_rows, (data, *beside.values())))
     if _can_join(data, beside):
-        # From two graphs, Dask may run a shuffle twice, and so order X and y differently.
-        data = data.assign(**beside) if data.ndim == 2 else data.to_frame().assign(**beside)
+        data = _joined(data, beside)
         tables, collections = replace(tables, beside=()), [data]
         specimen = tables.open(data._meta)
     else:
@@ -53,13 +58,30 @@ def _can_join(data: Any, beside: Mapping[str, Any]) -> bool:
     return not _is_array(data) and are_co_aligned(data.expr, *(v.expr for v in beside.values()))
 
 
+def _joined(data: Any, beside: Mapping[str, Any]) -> Any:
+    """One frame. From two graphs, Dask may run a shuffle twice, and order X and y differently."""
+    import dask.dataframe as dd
+
+    join = partial(_with_columns, tuple(beside))
+    parts = [each.clear_divisions() for each in (data, *beside.values())]
+    meta = join(*(part._meta for part in parts))
+    whole = dd.map_partitions(join, *parts, meta=meta, align_dataframes=False)
+    if len(_shuffles(whole.optimize())) > max(len(_shuffles(part.optimize())) for part in parts):
+        raise DataError(_SEPARATE_RUNS)
+    return whole
+
+
+def _with_columns(names: Sequence[str], frame: Any, *columns: Any) -> Any:
+    if not all(column.index.equals(frame.index) for column in columns):
+        raise DataError("X and y hold different rows. Filter their frame before taking them apart.")
+    frame = frame if frame.ndim == 2 else frame.to_frame(frame.name or "x1")
+    return frame.assign(**{n: as_vector(c, n).array for n, c in zip(names, columns, strict=True)})
+
+
 def _paired(data: Any, others: list[Any]) -> list[Any]:
     """The collections, with partitions that hold the same rows."""
     if any(_shuffles(other) != _shuffles(data) for other in others):
-        raise DataError(
-            "X and y come from separate runs of a Dask merge or shuffle, so their rows may not "
-            "correspond. Pass the one frame that holds both, with a formula."
-        )
+        raise DataError(_SEPARATE_RUNS)
     if not _is_array(data):
         if any(other.npartitions != data.npartitions for other in others):
             raise DataError("X and y must have the same partitions. Take them from one frame.")
@@ -81,6 +103,16 @@ def _without_rows(collection: Any) -> Any:
     if _is_array(collection):
         return np.empty((0, *collection.shape[1:]), collection.dtype)
     return collection._meta
+
+
+def _paths_in(value: Any) -> Iterator[Path]:
+    """Dask's readers keep a `path`: of Parquet files on the step, and of text on each block."""
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _paths_in(item)
+    elif "path" in (*getattr(value, "_parameters", ()), *getattr(value, "__dict__", ())):
+        for path in map(Path, np.ravel(value.path).tolist()):
+            yield from path.rglob("*") if path.is_dir() else [path]
 
 
 def _shuffles(collection: Any) -> set[str]:
@@ -124,6 +156,14 @@ class Partitioned(TypedSource):
     _order: RowOrder = field(default_factory=lambda: RowOrder(*_ORDER))
 
     needs_dask = True
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        steps = (
+            step for each in self.collections if not _is_array(each) for step in each.expr.walk()
+        )
+        found = (path for step in steps for path in _paths_in([step, *step.operands]))
+        return tuple(dict.fromkeys(found))
 
     def stored(self, name: str) -> Stored:
         if name not in self._stored:
