@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -10,6 +11,7 @@ from leastwise.design.bind import bind, bind_all, mentioned
 from leastwise.estimate.fit import fit_source
 from leastwise.options.declare import takes
 from leastwise.options.fitting import Options
+from leastwise.passes.dataset import connected_job
 from leastwise.read.sources.open import open_source
 
 _DEFAULTS = Options()
@@ -33,11 +35,12 @@ def fit(data: Any, y: Any, **given: Any) -> Fit:
     reading, roles = options.reading, options.roles
     if isinstance(y, str):
         source = open_source(data, replace(reading, columns=mentioned(y)), options.beside)
-        model, rows = fit_source(source, lambda: bind(source, y, roles), options)
+        binding = partial(bind, source, y, roles)
     else:
         target = _target_name(data, y)
         source = open_source(data, reading, {target: y, **options.beside})
-        model, rows = fit_source(source, lambda: bind_all(source, target, roles), options)
+        binding = partial(bind_all, source, target, roles)
+    model, rows = connected_job(source, options.scheduler, fit_source, source, binding, options)
     return Fit(model, rows, source.paths + (rows.test.source.paths if rows.test else ()))
 
 

@@ -18,23 +18,15 @@ from leastwise.options.fitting import Options
 from leastwise.passes.arrange import arranged, refuse_subtotals
 from leastwise.passes.attached import Attached
 from leastwise.passes.dataset import Dataset
-from leastwise.read.source import Source, settled
+from leastwise.read.source import Source
 from leastwise.solve.closed import solve
 
 
 def fit_source(
-    source: Source, bind: Callable[[], Bound], options: Options
+    client: Any, source: Source, bind: Callable[[], Bound], options: Options
 ) -> tuple[Model, Attached]:
-    """If a late row changes how the source is read, everything starts again from `bind`."""
-    if options.scheduler is None:
-        return settled(source, lambda: _fit(source, bind(), options, None))
-    from leastwise.read.cluster import connected
-
-    with connected(options.scheduler) as client:
-        return settled(source, lambda: _fit(source, bind(), options, client))
-
-
-def _fit(source: Source, bound: Bound, options: Options, client: Any) -> tuple[Model, Attached]:
+    """For `connected_job`. It binds the formula itself, since a restart may change a kind."""
+    bound = bind()
     spec, holdout = bound.spec, options.holdout
     estimator = estimator_for(options, spec)
     refuse_conflicts(options, spec)

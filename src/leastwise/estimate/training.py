@@ -78,11 +78,14 @@ class TrainingSet:
 
     def sum(self, key: Hashable, prepare: Prepare, view: Used, together: bool = True) -> Any:
         """The sum of some work over these rows. `key` names the work, which is done only once."""
-        whole = self.whole
+        whole = self.superset or self
         if key not in whole.kept:
-            sets = (whole.siblings if together else ()) or [whole]
-            for each, by_fold in zip(sets, _by_fold(sets, prepare, view), strict=True):
-                each.kept[key] = FoldSums(by_fold)
+            sets, passes = (whole.siblings if together else ()) or [whole], []
+            for each in sets:
+                own = view if each.spec is view.spec else replace(view, spec=each.spec)
+                passes.append(Pass(prepare(each), own, "fold", each.folds))
+            for each, by_fold in zip(sets, self.data.run_together(passes), strict=True):
+                each.kept[key] = FoldSums(by_fold or {})
         return whole.kept[key].total(self.folds)
 
     def run(self, work: Callable[[Sample], Any], width: int = 0) -> Any:
@@ -129,16 +132,6 @@ class TrainingSet:
         )
         found = found or Reduction.of_no_rows(self.spec, Counts())
         return self.earlier + self.usable(found) if self.earlier else found
-
-
-def _by_fold(sets: Sequence[TrainingSet], prepare: Prepare, view: Used) -> list[dict[int, Any]]:
-    """For each set, the result of its work on each of its folds."""
-    data = sets[0].data
-    if len(sets) == 1:
-        return [data.run(Pass(prepare(sets[0]), view, "fold", sets[0].folds)) or {}]
-    views = (replace(view, spec=each.spec) for each in sets)
-    passes = [Pass(prepare(s), v, "fold", s.folds) for s, v in zip(sets, views, strict=True)]
-    return [found or {} for found in data.run_together(passes)]
 
 
 def _is_unmoved_by_learning(spec: Spec, options: Options) -> bool:

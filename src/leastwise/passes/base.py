@@ -30,14 +30,12 @@ class View:
 
     def visit(self, batch: Batch, group: Any, work: Work) -> tuple[Any, Any]:
         """The work's result, and a checksum of the rows for `verify`. Both add."""
-        if not self.width:
-            return self.visit_piece(batch, group, work)
+        return work(batch), None
+
+    def visit_in_pieces(self, batch: Batch, group: Any, work: Work) -> tuple[Any, Any]:
         on_device = batch.matrix and not on_host(batch.matrix.values)
         most = max((_DEVICE_CELLS if on_device else _HOST_CELLS) // self.width, 2048)
-        return fold(self.visit_piece(piece, group, work) for piece in batch.pieces(most))  # type: ignore[no-any-return]
-
-    def visit_piece(self, batch: Batch, group: Any, work: Work) -> tuple[Any, Any]:
-        return work(batch), None
+        return fold(self.visit(piece, group, work) for piece in batch.pieces(most))  # type: ignore[no-any-return]
 
     def verify(self, checksum: Any) -> None:
         pass
@@ -56,7 +54,7 @@ class Used(View):
     """Whether to look for them from the start."""
     even_if_empty: bool = False
 
-    def visit_piece(self, batch: Batch, group: Any, work: Work) -> tuple[Any, Any]:
+    def visit(self, batch: Batch, group: Any, work: Work) -> tuple[Any, Any]:
         quickly = not self.has_gaps
         while True:
             sample = select(self.spec, batch, quickly)

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import repeat
 from typing import Any, TypeVar
 
 from leastwise.design.spec import Spec
@@ -43,18 +45,11 @@ class Dataset:
 
     def run(self, one: Pass[T]) -> Any:
         """The sum of the pass's results, or None if it had none."""
-        return self.run_together([one])[0]
+        return self._reading(self._scan, [one])[0]
 
     def run_together(self, passes: Sequence[Pass[Any]]) -> list[Any]:
         """Several passes in one reading."""
-
-        def read(client: Any) -> list[Any]:
-            found = scan(self.source, *self._plan(passes), client) or [(None, None)] * len(passes)
-            for each, (_, checksum) in zip(passes, found, strict=True):
-                each.view.verify(checksum)
-            return [result for result, _ in found]
-
-        return self._reading(read)
+        return self._reading(self._scan, passes)
 
     def stream(self, one: Pass[T], consume: Callable[[Iterator[T]], U]) -> U:
         """Give `consume` the results in order, unadded. It is called afresh after a restart."""
@@ -67,7 +62,7 @@ class Dataset:
                     yield result
             one.view.verify(checksum)
 
-        def read(client: Any) -> U:
+        def read(_: Any) -> U:
             with closing(results()) as each:
                 return consume(each)
 
@@ -81,19 +76,18 @@ class Dataset:
         """Of a column that a pass read besides the model's."""
         return self._reading(lambda _: self.source.kinds([label], {label})[label])
 
-    def _reading(self, read: Callable[[Any], T]) -> T:
-        """Connect to any scheduler, and start again whenever the source asks to."""
-        if not self.is_provisional:
-            return settled(self.source, lambda: self._connected(read))
-        return self._connected(read)
+    def _reading(self, read: Callable[..., T], *args: Any) -> T:
+        """Call it with any scheduler's client, and again whenever the source must start again."""
+        if self.is_provisional:  # the fit is already connected, and does the restarting
+            return read(self.scheduler, *args)
+        return connected_job(self.source, self.scheduler, read, *args)
 
-    def _connected(self, read: Callable[[Any], T]) -> T:
-        if self.scheduler is None:
-            return read(None)
-        from leastwise.read.cluster import connected
-
-        with connected(self.scheduler) as client:
-            return read(client)
+    def _scan(self, client: Any, passes: Sequence[Pass[Any]]) -> list[Any]:
+        found, results = scan(self.source, *self._plan(passes), client), []
+        for each, (result, checksum) in zip(passes, found or repeat((None, None)), strict=False):
+            each.view.verify(checksum)
+            results.append(result)
+        return results
 
     def _plan(self, passes: Sequence[Pass[Any]]) -> tuple[Request, Visitor]:
         source, split = self.source, self.split
@@ -107,3 +101,13 @@ class Dataset:
                 kinds = source.kinds(more, set(more)) | kinds
         visitor = Visitor(passes, conformity, split, self.folds, source.rough_rows())
         return Request(kinds, numbered, ordered, cells), visitor
+
+
+def connected_job(source: Source, scheduler: Any, job: Callable[..., T], *args: Any) -> T:
+    """Run `job(client, *args)`, and again if a late row changes how the source is read."""
+    if scheduler is None:
+        return settled(source, partial(job, None, *args))
+    from leastwise.read.cluster import connected
+
+    with connected(scheduler) as client:
+        return settled(source, partial(job, client, *args))

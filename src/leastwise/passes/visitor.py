@@ -1,6 +1,6 @@
 """What happens to each batch in a reading. This travels to workers, so it refers to no source."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,37 +28,31 @@ class Visitor:
     def __call__(self, batch: Batch) -> tuple[tuple[Any, Any], ...]:
         """Each pass's result and checksum."""
         batch = self.conformity(batch) if self.conformity else batch
-        folds = self.split.folds(batch) if self.split else None
+        folds, found = self.split.folds(batch) if self.split else None, []
         with problem_of_size(self.rows):
-            return tuple([self._visit(each, batch, folds) for each in self.passes])
+            for one in self.passes:
+                visit = one.view.visit_in_pieces if one.view.width else one.view.visit
+                results, checksum = {}, None
+                for group, rows in self._groups(one, batch, folds):
+                    results[group], more = visit(rows, group, one.work)
+                    checksum = more if checksum is None else merge(checksum, more)
+                found.append((results[None] if one.by is None else results, checksum))
+        return tuple(found)
 
-    def _visit(self, one: Pass[Any], batch: Batch, folds: Integers | None) -> tuple[Any, Any]:
+    def _groups(
+        self, one: Pass[Any], batch: Batch, folds: Integers | None
+    ) -> Iterable[tuple[Any, Batch]]:
         shown = self.shown if one.folds is None else one.folds
         if self.split and folds is not None:
-            count = self.split.holdout.folds
+            every = np.arange(TEST, self.split.holdout.folds)
             if one.by == "fold":
-                return _by_group(one, batch, Labels(folds - TEST, np.arange(TEST, count)), shown)
+                members = _members(Labels(folds - TEST, every))
+                return ((f, batch.take(rows)) for f, rows in members if shown is None or f in shown)
             if shown is not None:
-                wanted = np.zeros(count + 1, bool)
-                wanted[list(shown)] = True
-                batch = batch.keep(wanted.take(folds))
-        if one.by is None:
-            return one.view.visit(batch, None, one.work)
-        if one.by == "fold":  # with no split, all the rows are fold 0
-            result, checksum = one.view.visit(batch, 0, one.work)
-            return {0: result}, checksum
-        return _by_group(one, batch, one.by(batch), None)
-
-
-def _by_group(
-    one: Pass[Any], batch: Batch, labels: Labels, wanted: Collection[Any] | None
-) -> tuple[Any, Any]:
-    results, checksum = {}, None
-    for group, rows in _members(labels):
-        if wanted is None or group in wanted:
-            results[group], more = one.view.visit(batch.take(rows), group, one.work)
-            checksum = merge(checksum, more)
-    return results, checksum
+                batch = batch.keep(np.isin(every, list(shown)).take(folds - TEST))
+        if one.by is None or one.by == "fold":  # with no split, all the rows are fold 0
+            return [(None if one.by is None else 0, batch)]
+        return ((group, batch.take(rows)) for group, rows in _members(one.by(batch)))
 
 
 def _members(labels: Labels) -> Iterator[tuple[Any, Integers]]:

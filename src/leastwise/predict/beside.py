@@ -38,7 +38,7 @@ def copy_with_predictions(
             return None
         if batch.cells is None:
             raise OptionError("Only a file can be copied with its predictions. Use intervals().")
-        (frames, extent), _ = pieces.visit(batch, None, predicted)
+        (frames, extent), _ = pieces.visit_in_pieces(batch, None, predicted)
         frame = pl.concat(frames)
         if faults := batch.faults:
             why = pl.Series([faults.get(row) for row in range(batch.size)], dtype=pl.String)
