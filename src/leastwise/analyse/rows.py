@@ -39,8 +39,8 @@ def row_columns(rows: FittedRows) -> dict[str, Any]:
     """On the model's scale. Leverage and what follows from it only where the fit has them."""
     model, batch, actual = rows.model, rows.sample.batch, rows.actual
     columns: dict[str, Any] = {"row": batch.origin.numbers(batch.rows).astype(np.int64, copy=False)}
-    if batch.origin.file is not None:
-        columns = {"file": np.full(batch.size, batch.origin.file), **columns}
+    if (files := batch.origin.files(batch.rows)) is not None:
+        columns = {"file": files, **columns}
     columns |= {"fitted": actual - rows.residuals, "residual": rows.residuals}
     if model.solution.whitening is not None and len(model.spec.absorbed) < 2:
         sigma = math.sqrt(model.variance)

@@ -36,14 +36,9 @@ class Origin:
         """One row of the batch, for a message. This may be slow."""
         return f"row {self.numbers(np.array([row]))[0]}"
 
-    @property
-    def file(self) -> str | None:
-        """The file's name, when the source has several."""
-        return None
-
     def files(self, rows: Integers) -> Array | None:
         """The file of each of these rows, when the source has several."""
-        return None if self.file is None else np.full(len(rows), self.file)
+        return None
 
 
 class Slots(dict[str, int]):

@@ -1,6 +1,7 @@
 """Small files that are read together keep their own lines, totals and faults."""
 
 import numpy as np
+import polars as pl
 import pytest
 from reading import read
 from support import assert_same_fit
@@ -41,3 +42,11 @@ def test_many_files_give_the_fit_of_their_rows(save, tmp_path, shops, options):
         save(rows.to_csv(index=False), f"part={i // 7}/{i:02}.csv")
     rows = shops.assign(part=np.arange(len(shops)) // 70)
     assert_same_fit(*(lw.fit(each, "sales ~ zone + part", **options) for each in (tmp_path, rows)))
+
+
+def test_each_row_knows_its_file_and_line(save, tmp_path):
+    save("x,y\n1,2\n,3\n2,5\n", "in/a.csv")
+    save("x,y\n3,5\n4,9\n", "in/b.csv")
+    lw.fit(tmp_path / "in", "y ~ x").write_rows(tmp_path / "rows.csv")
+    places = pl.read_csv(tmp_path / "rows.csv").select("file", "row").rows()
+    assert places == [("a.csv", 2), ("a.csv", 4), ("b.csv", 2), ("b.csv", 3)]

@@ -105,15 +105,18 @@ class _Joined(Origin):
     starts: Integers = field(default_factory=lambda: np.zeros(1, int))
 
     def numbers(self, rows: Integers) -> Integers:
-        sizes = zip(self.origins, np.diff(self.starts), strict=True)
-        return np.concatenate([origin.numbers(np.arange(size)) for origin, size in sizes])[rows]
+        return np.concatenate([origin.numbers(own) for origin, own in self._rows()])[rows]
 
     def files(self, rows: Integers) -> Array | None:
-        return np.repeat([origin.file or "" for origin in self.origins], np.diff(self.starts))[rows]
+        files: list[Array] = [origin.files(own) for origin, own in self._rows()]
+        return np.concatenate(files)[rows]
 
     def place(self, row: int) -> str:
         i = int(np.searchsorted(self.starts, row, "right")) - 1
         return self.origins[i].place(row - int(self.starts[i]))
+
+    def _rows(self) -> Iterator[tuple[Origin, Integers]]:
+        return zip(self.origins, map(np.arange, np.diff(self.starts)), strict=True)
 
 
 def joined(found: Sequence[RawRows]) -> list[RawRows]:

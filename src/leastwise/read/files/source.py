@@ -106,8 +106,8 @@ class Files(Source):
         decode, plain = self._decoder(request)
         names = self.names if request.cells else list(request.kinds)
         wanted = Selection(names, frozenset(request.kinds), plain)
-        # A row's number means nothing without its file, and a batch has only one.
-        load = _Load(decode, joins=not (request.positions or self.subtotals))
+        # Subtotals are known by their lines in the first file, so it must be a batch of its own.
+        load = _Load(decode, joins=not self.subtotals)
         heights = self._measured(len(names)) if request.positions else {}
         starts = dict(zip(heights, accumulate(heights.values(), initial=0), strict=False))
         if request.remote:

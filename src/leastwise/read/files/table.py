@@ -14,7 +14,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import polars as pl
 
-from leastwise.arrays import Integers
+from leastwise.arrays import Array, Integers
 from leastwise.errors import DataError, quote
 from leastwise.read.batch import Origin
 from leastwise.read.source import Reconsider
@@ -109,9 +109,8 @@ class Lines(Origin):
         spot = f"{self.noun} {self.numbers(np.array([row]))[0]}"
         return self.source.place(spot)
 
-    @property
-    def file(self) -> str | None:
-        return self.source.among
+    def files(self, rows: Integers) -> Array | None:
+        return None if self.source.among is None else np.full(len(rows), self.source.among)
 
 
 @dataclass(frozen=True, kw_only=True)
