@@ -167,7 +167,7 @@ def held(request, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::leastwise.ExtrapolationWarning")
-@pytest.mark.parametrize("label", ["Total", "GRAND TOTAL:", "Total (2024)", "All names", None])
+@pytest.mark.parametrize("label", ["Total", "GRAND TOTAL:", "Total (2024)", "All regions", None])
 def test_a_closing_total_is_left_out_of_any_source(held, label):
     source = held(firms((label, sums)))
     fit = lw.fit(source, "y ~ x", test=0.2)
@@ -197,6 +197,15 @@ def test_a_label_or_figures_alone_leave_out_no_row(held, last):
 def test_a_sum_under_another_label_is_noted(save):
     found = read(save(firms(("World", sums)).to_csv(index=False)))
     assert "Kept line 32 ('World') as data, though it is the sum" in found.notes
+
+
+def test_a_sum_with_no_place_for_a_label_is_noted(save):
+    found = read(save(firms(("", sums))[["x", "y"]].to_csv(index=False)))
+    assert "Kept line 32 as data, though it is the sum" in found.notes
+
+
+def test_a_rule_above_a_total_goes_with_it(save):
+    assert read(save("id,y\na,150\nb,275\n,----\nTotal,425\n")).columns["y"] == [150, 275]
 
 
 def test_a_total_may_show_rates_keys_and_a_counter(held):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -100,7 +101,8 @@ def _closing(
             elif not suspect.says_so:
                 notes = (_doubt(row),)
             elif all(i >= start and chances[i] < 100 * best for i, (best, _) in misplaced.items()):
-                return -start, (f"Left out the totals under the table, from {row}. {_OVERRULE}",)
+                rules = takewhile(_is_rule, reversed(ends.tail[:start]))
+                return len([*rules]) - start, (f"Left out the totals under the table, from {row}. {_OVERRULE}",)
         # Each row is tried against a dozen sets of rows, so this takes better proof.
         sure = [i for i, chance in chances.items() if chance <= PROOF**2 and suspects[i].says_so]
         for i in sure:
@@ -115,6 +117,10 @@ def _closing(
             f"Delete it, and any other row that is not data. {_OVERRULE}"
         )
     return 0, notes
+
+
+def _is_rule(row: Row) -> bool:
+    return all(isinstance(cell, str) and not cell.strip("-=_ ") for cell in row)
 
 
 def _title(ends: Ends, suspects: Mapping[int, Suspect], row: int) -> str:

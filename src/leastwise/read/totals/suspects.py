@@ -65,8 +65,8 @@ def find_suspects(rows: Sequence[Row], names: Sequence[str], is_short: bool) -> 
         words = [cell for cell in row if isinstance(cell, str) and not is_figure(cell)]
         if _lacks_label(row, others) and (is_short or _towers(row, others, 3)):
             found[last] = Suspect("sum", "")
-        elif words and _towers(row, others, 0.99 if is_short else 30):
-            found[last] = Suspect("sum", words[0].strip(), says_so=False)
+        elif _towers(row, others, 0.99 if is_short else 30):
+            found[last] = Suspect("sum", "".join(words[:1]).strip(), says_so=False)
     return found
 
 

@@ -20,6 +20,7 @@ _NAMES = {
 STATISTICS = {word: statistic for statistic, words in _NAMES.items() for word in words.split()}
 _FILLERS = {"grand", "sub", "sous", "general", "général", "geral", "standard", "dev", "of", "for"}
 _WORD = re.compile(r"[^\W\d_]+")
+_ALL_OF = re.compile(r"\ball (\w+s)$")
 _ASIDE = re.compile(r"(?<=\w) *\(.*\)|\.")
 
 
@@ -32,7 +33,7 @@ def statistic_named(label: str, subjects: Set[str] = frozenset()) -> str | None:
 
     `subjects` are words that may say what the statistic is of, as in `East Total`.
     """
-    known = _FILLERS | subjects
+    known = {*_FILLERS, *subjects, *_ALL_OF.findall(label.lower())}
     words = [word for word in words_in([_ASIDE.sub("", label)]) if word not in _FILLERS]
     if not all(word in STATISTICS or {word, word.removesuffix("s")} & known for word in words):
         return None
