@@ -9,7 +9,9 @@ from leastwise.read.cells.zones import date_name
 from leastwise.read.labels import Levels, level_name
 from leastwise.read.source import Kind
 
-_MISSING_WORD, _MISSING_WHOLE, _MISSING_NUMBER = "\U0010ffff", 2**63 - 1, sys.float_info.max
+_MISSING_WORD, _MISSING_NUMBER = "\U0010ffff", sys.float_info.max
+_MISSING_WHOLE = 2**63 - 1024  # the greatest that int64 and float64 both hold
+_NARROW_FLOATS = (np.float32, np.float16)
 
 
 def missing_level(kind: Kind) -> Levels:
@@ -24,7 +26,8 @@ def level_names(levels: Levels, kind: Kind) -> list[str]:
 
 
 def shown_level(level: Any, kind: Kind) -> str:
-    if level in (_MISSING_WORD, _MISSING_WHOLE, _MISSING_NUMBER):
+    missing = (_MISSING_WORD, _MISSING_WHOLE, _MISSING_NUMBER)
+    if not isinstance(level, _NARROW_FLOATS) and level in missing:
         return "(missing)"
     if isinstance(level, str) or kind.type not in ("boolean", "date"):
         return level_name(level)

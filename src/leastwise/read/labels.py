@@ -96,7 +96,7 @@ def _comparable(a: Levels, b: Levels) -> tuple[Levels, Levels]:
     """In one type that keeps every digit, where NumPy would compare them as float64."""
     if a.dtype == b.dtype or object in (a.dtype, b.dtype) or not (has_long(a) or has_long(b)):
         return a, b
-    for dtype in (np.int64, np.uint64):
+    for dtype in (np.int64, np.uint64, np.float64):
         with np.errstate(invalid="ignore"):
             cast = a.astype(dtype), b.astype(dtype)
         if (cast[0].tolist(), cast[1].tolist()) == (a.tolist(), b.tolist()):

@@ -70,3 +70,13 @@ def test_a_new_time_with_no_zone_is_in_the_models():
 def test_names():
     names = [date_name(MARCH_1 + seconds / 86400) for seconds in (0, 36000, 36010, 0.25)]
     assert [name[10:] for name in names] == ["", " 10:00", " 10:00:10", " 00:00:00.25"]
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_a_role_leaves_a_date_a_date_in_its_own_zone(source, tmp_path):
+    weeks = pd.date_range("2024-01-07", periods=40, freq="W", tz="Europe/Oslo").repeat(3)
+    frame = pd.DataFrame({"week": weeks, "y": np.arange(120) ** 0.5})
+    data = SOURCES[source](pl.from_pandas(frame), tmp_path)
+    fit = lw.fit(data, "y ~ week", cluster="week", where="week >= '2024-06-02'")
+    assert digits(fit.coef, lw.fit(frame[frame.week >= "2024-06-02"], "y ~ week").coef) >= 9
+    assert lw.fit(data, "y ~ C(week)").terms[1] == "C(week)[2024-01-14]"

@@ -63,6 +63,7 @@ def test_every_source_gives_one_answer(seed, label, batch_rows):
     table, twin = random_table(label, seed)
     fits = [
         ("y ~ x + C(g)", {}),
+        ('y ~ x + C(g, missing="level")', {}),
         ("y ~ x | g", {}),
         ("y ~ x", {"cluster": "g", "complete": ["g"]}),
     ]
@@ -71,10 +72,9 @@ def test_every_source_gives_one_answer(seed, label, batch_rows):
         assert (want.n, want.df_resid) == (plain.n, plain.df_resid)
         slope = want.terms.index("x")
         assert digits([want.r2, want.t[slope]], [plain.r2, plain.t[slope]]) >= 8
-        # Every source names the levels, and each tries one of the other roles.
-        for name, source in [*SOURCES.items()][
-            (seed + turn) % 2 if turn else 0 :: 2 if turn else 1
-        ]:
+        # Every source tries the first formula, and one of the others.
+        sources = [*SOURCES.items()]
+        for name, source in sources[(seed + turn) % 3 :: 3] if turn else sources:
             with tempfile.TemporaryDirectory() as folder:
                 data = source(table, Path(folder))
                 got = lw.fit(data, formula, **options)

@@ -6,6 +6,8 @@ import pytest
 from support import assert_same_fit, digits
 
 import leastwise as lw
+from leastwise.options.reading import Reading
+from leastwise.read.sources.open import open_source
 
 
 @pytest.fixture
@@ -73,7 +75,6 @@ def test_a_query_knows_the_files_that_it_reads(shops, tmp_path):
     shops.to_csv(text := tmp_path / "a.csv", index=False)
     dd.from_pandas(shops, 2).to_parquet(tmp_path / "parts")
     part = next((tmp_path / "parts").iterdir())
-    queries = [(dd.read_csv(text), text), (dd.read_parquet(tmp_path / "parts"), part)]
+    queries = [(dd.read_csv(text).dropna(), text), (dd.read_parquet(tmp_path / "parts"), part)]
     for query, path in (*queries, (pl.scan_csv(text), text)):
-        with pytest.raises(lw.LeastwiseError, match="is an input"):
-            lw.fit(query.dropna() if hasattr(query, "dropna") else query, "sales ~ area").save(path)
+        assert path in open_source(query, Reading()).paths

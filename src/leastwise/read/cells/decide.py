@@ -1,5 +1,6 @@
 """Decide from the forms of its cells what a column of text holds."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
@@ -19,8 +20,8 @@ from leastwise.read.cells.forms import (
     count_label_forms,
 )
 from leastwise.read.cells.spelling import numbers, padded
-from leastwise.read.cells.words import CURRENCY
-from leastwise.read.labels import Labels
+from leastwise.read.cells.words import plain_text
+from leastwise.read.labels import Labels, Levels
 from leastwise.read.source import Kind
 
 _STRAY_SHARE = 0.25
@@ -39,13 +40,16 @@ class StrayCell(DataError):
 
 def looks_numeric(column: Labels) -> bool:
     """Whether so many rows hold figures that the whole column may prove not to be text."""
-    levels = pl.Series(column.levels.tolist(), dtype=pl.String)
-    if not levels.str.contains(rf"^(?:{CURRENCY}|[A-Za-z]{{3,9}}\W)?[^0-9A-Za-z]*[0-9]").any():
+    if plain_text(column.levels, False) == "words" and not _may_have_measures(column.levels):
         return False
     found = count_label_forms(column, Origin(), ())
     figures = found.count(*NUMBERS, *DATES)
     is_mostly_figures = 0 < figures >= _STRAY_SHARE * (figures + found.words)
     return is_mostly_figures or found.measures > FEW_LEVELS
+
+
+def _may_have_measures(levels: Levels) -> bool:
+    return len(levels) > FEW_LEVELS and any(re.match(r"\W*[0-9]", word) for word in levels[:1000])
 
 
 def same_numbers(cells: pl.Series, decimal: str | None) -> list[str]:
