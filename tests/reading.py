@@ -10,7 +10,7 @@ from leastwise.options.reading import Reading
 from leastwise.read.files import open_files
 from leastwise.read.labels import Labels
 from leastwise.read.scan import scan
-from leastwise.read.source import Request, Source, settled
+from leastwise.read.source import Request, Source, restarting
 
 MARCH_1 = (dt.date(2024, 3, 1) - dt.date(1970, 1, 1)).days
 SHOPS = {"área": [1.5, -20.0, 3.25], "zone": ["São Paulo", "Köln", "west"], "y": [7, 8, 9]}
@@ -45,7 +45,7 @@ def read(source, names=None, labels=frozenset(), expected=None, **reading):
         kinds = source.kinds(names or source.names, labels, expected)
         return kinds, scan(source, Request(kinds, positions=True), work)
 
-    kinds, (columns, lines, positions) = settled(source, job)
+    kinds, (columns, lines, positions) = restarting(source, job)
     assert positions == list(range(source.count()))
     assert len(set(source.notes)) == len(source.notes)
     return Result(columns, kinds, " ".join(source.notes), lines)

@@ -17,7 +17,7 @@ from leastwise.moments.moments import Moments
 from leastwise.read.batch import Batch
 from leastwise.read.labels import Labels, level_name
 from leastwise.read.scan import scan
-from leastwise.read.source import Kind, Request, Source, settled
+from leastwise.read.source import Kind, Request, Source, restarting
 
 _MOST_LEVELS = 10_000
 _SHOWN_LEVELS = 6
@@ -51,7 +51,7 @@ def description(source: Source, y: str | None) -> dict[str, list[Any]]:
 def _described(source: Source, names: tuple[str, ...], target: str | None) -> list[dict[str, Any]]:
     """If a pass fails, halve the columns to find which are at fault."""
     try:
-        return settled(source, lambda: _look(source, names, target))
+        return restarting(source, lambda: _look(source, names, target))
     except DataError as error:
         if not any(quote(name) in str(error) for name in names) or (
             target is not None and quote(target) in str(error)

@@ -12,7 +12,7 @@ from leastwise.api.result import Fit
 from leastwise.design.bind import bind, mentioned
 from leastwise.errors import DataError, OptionError, counted, listing, quote
 from leastwise.options.fitting import Options
-from leastwise.read.source import settled
+from leastwise.read.source import restarting
 from leastwise.read.sources.open import open_source
 from leastwise.show.comparison import comparison_sections
 from leastwise.show.frame import Frame
@@ -49,7 +49,9 @@ def compare_formulas(
     options = Options.of(given | {"cv": given.get("cv") or _USUAL_FOLDS})
     source = open_source(data, replace(options.reading, columns=mentioned(formulas[0])))
     source.expect_more_passes()
-    specs = settled(source, lambda: [bind(source, each, options.roles).spec for each in formulas])
+    specs = restarting(
+        source, lambda: [bind(source, each, options.roles).spec for each in formulas]
+    )
     complete = dict.fromkeys(name for spec in specs for name in spec.required)
 
     def fit_all(cv: int | None) -> list[Fit]:

@@ -10,7 +10,7 @@ from leastwise.errors import OptionError
 from leastwise.options.reading import Reading
 from leastwise.options.roles import Roles
 from leastwise.passes.dataset import Dataset
-from leastwise.read.source import Source, settled
+from leastwise.read.source import Source, restarting
 from leastwise.read.sources.open import open_source
 from leastwise.show.results import description_sections
 
@@ -48,7 +48,7 @@ def plot(data: Any, target: str, **reading: Any) -> Any:
             fitted.features(data.spec, None, (), lambda: sample.sample_of_data(data))
         )
 
-    return settled(source, drawn)
+    return restarting(source, drawn)
 
 
 def _opened(data: Any, target: str | None, reading: dict[str, Any]) -> Source:

@@ -10,7 +10,7 @@ from leastwise.design.spec import Spec
 from leastwise.errors import listing, printable, quote
 from leastwise.formula.syntax import backticked, text
 from leastwise.read.batch import Batch, Column, as_labels
-from leastwise.read.scan import glance
+from leastwise.read.scan import scan_head
 from leastwise.read.source import Kind, Source
 
 _LOOK = 10_000
@@ -33,7 +33,7 @@ def dot_columns(
     kinds = source.kinds([name for name in others if name not in reasons], labels)
     reasons |= {name: "empty" for name, kind in kinds.items() if kind.type == "empty"}
     if words := {name: kind for name, kind in kinds.items() if kind.type == "text"}:
-        seen = glance(source, words, lambda b: {n: _words(b[n]) for n in words}, _LOOK) or {}
+        seen = scan_head(source, words, lambda b: {n: _words(b[n]) for n in words}, _LOOK) or {}
         for name, (rows, present, levels) in seen.items():
             if len(set(levels)) == present > max(rows / 2, 1):
                 reasons[name] = "row labels"
@@ -82,4 +82,4 @@ def _row_counters(source: Source, kinds: Mapping[str, Kind]) -> list[str]:
         follows = np.array_equal(np.diff(firsts), sizes[:-1])
         return bool(firsts[0] in (0, 1) and follows and sizes.all() and sizes.sum() >= 5)
 
-    return [name for name, found in glance(source, kinds, runs, _LOOK).items() if counts(found)]
+    return [name for name, found in scan_head(source, kinds, runs, _LOOK).items() if counts(found)]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
-from leastwise.read.merging import fold
+from leastwise.read.merging import merge_all
 
 
 class FoldSums:
@@ -19,7 +19,7 @@ class FoldSums:
             return self._by_fold.get(folds[0])
         runs = [[f for _, f in run] for _, run in groupby(enumerate(folds), lambda p: p[1] - p[0])]
         size = 1 << max(folds).bit_length()
-        return fold(self._span(0, size, run[0], run[-1] + 1) for run in runs)
+        return merge_all(self._span(0, size, run[0], run[-1] + 1) for run in runs)
 
     def _span(self, low: int, high: int, start: int, stop: int) -> Any:
         """The sum of the folds from `start` to `stop`, from remembered sums over halves."""
@@ -31,7 +31,9 @@ class FoldSums:
         if is_whole and (low, high) in self._spans:
             return self._spans[low, high]
         middle = (low + high) // 2
-        found = fold(self._span(*half, start, stop) for half in ((low, middle), (middle, high)))
+        found = merge_all(
+            self._span(*half, start, stop) for half in ((low, middle), (middle, high))
+        )
         if is_whole:
             self._spans[low, high] = found
         return found

@@ -62,8 +62,8 @@ def _with_weights(spec: Spec, given: dict[str, Any]) -> tuple[Spec, dict[str, An
 
 def _with_units(data: Dataset) -> Spec:
     """The spec, with the units that only the new rows spell out."""
-    assert data.conform
-    kinds, found = dict(data.spec.kinds), data.conform(data.source).kinds
+    assert data.adapt
+    kinds, found = dict(data.spec.kinds), data.adapt(data.source).kinds
     for name, kind in kinds.items():
         if kind.unit is None and name in found:
             kinds[name] = kind._replace(unit=found[name].unit)

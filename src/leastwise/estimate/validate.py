@@ -26,7 +26,7 @@ from leastwise.passes.fitted import training_block
 from leastwise.passes.new_rows import new_dataset, open_new, reading_for
 from leastwise.passes.split import TEST
 from leastwise.predict.forecast import forecast
-from leastwise.read.merging import fold
+from leastwise.read.merging import merge_all
 from leastwise.solve.solution import residual_vectors
 
 
@@ -69,7 +69,7 @@ def tested(estimate: Estimate, data: Dataset, other: Dataset | None, scale: str)
             estimate.descent.weights, estimate.solution.columns, moments.centre
         )
         history = moments.squares(vectors, moments.centre) / moments.weight
-    return {"train": fold(found.values())[0], "test": test, "test_history": history}
+    return {"train": merge_all(found.values())[0], "test": test, "test_history": history}
 
 
 def cross_validated(training: TrainingSet, options: Options) -> tuple[Score, ...]:
@@ -117,7 +117,7 @@ def scorable_positions(data: Dataset, estimates: Mapping[int, Estimate]) -> Inte
         return [_positions(scored_rows(estimates[sample.group], "model", sample)[1])]
 
     found = data.run(Pass(work, _every_row(data), "fold", [*estimates], numbered=True))
-    return np.concatenate(fold(found.values()))
+    return np.concatenate(merge_all(found.values()))
 
 
 def scored_rows(estimate: Estimate, scale: str, sample: Sample) -> tuple[Score, Sample]:

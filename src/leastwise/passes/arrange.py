@@ -56,8 +56,8 @@ def _split(data: Dataset, holdout: Holdout) -> Split:
 
 def refuse_subtotals(data: Dataset) -> None:
     """If the model would use both subtotals and other rows."""
-    if data.conform:
-        data.conform(data.source)  # the source looks for them when it first sees its columns
+    if data.adapt:
+        data.adapt(data.source)  # the source looks for them when it first sees its columns
     if not data.source.subtotals:
         return
 

@@ -11,7 +11,7 @@ from leastwise.design.spec import Spec
 from leastwise.errors import NotFinite
 from leastwise.read.batch import Batch
 from leastwise.read.labels import Labels
-from leastwise.read.merging import fold
+from leastwise.read.merging import merge_all
 
 T = TypeVar("T")
 Work: TypeAlias = Callable[[Any], Any]
@@ -35,7 +35,7 @@ class View:
     def visit_in_pieces(self, batch: Batch, group: Any, work: Work) -> tuple[Any, Any]:
         on_device = batch.matrix and not on_host(batch.matrix.values)
         most = max((_DEVICE_CELLS if on_device else _HOST_CELLS) // self.width, 2048)
-        return fold(self.visit(piece, group, work) for piece in batch.pieces(most))  # type: ignore[no-any-return]
+        return merge_all(self.visit(piece, group, work) for piece in batch.pieces(most))  # type: ignore[no-any-return]
 
     def verify(self, checksum: Any) -> None:
         pass

@@ -11,10 +11,10 @@ from leastwise.design.spec import Spec
 from leastwise.passes.base import Pass
 from leastwise.passes.split import Split
 from leastwise.passes.visitor import Visitor
-from leastwise.read.cells.conform import Conformity
+from leastwise.read.cells.adapter import ColumnAdapter
 from leastwise.read.merging import merge
 from leastwise.read.scan import scan, stream
-from leastwise.read.source import Kind, Request, Source, settled
+from leastwise.read.source import Kind, Request, Source, restarting
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -24,7 +24,7 @@ U = TypeVar("U")
 class Dataset:
     source: Source
     spec: Spec
-    conform: Callable[[Source], Conformity] | None = None
+    adapt: Callable[[Source], ColumnAdapter] | None = None
     """For rows other than those that the spec was bound to."""
     scheduler: Any = None
     is_provisional: bool = False
@@ -91,23 +91,23 @@ class Dataset:
 
     def _plan(self, passes: Sequence[Pass[Any]]) -> tuple[Request, Visitor]:
         source, split = self.source, self.split
-        conformity = self.conform(source) if self.conform else None
-        kinds = conformity.kinds if conformity else self.spec.kinds
+        adapter = self.adapt(source) if self.adapt else None
+        kinds = adapter.kinds if adapter else self.spec.kinds
         numbered, ordered, cells = bool(split and split.needs_positions), False, False
         for each in passes:
             numbered, ordered = numbered or each.numbered, ordered or each.ordered
             cells = cells or each.cells
             if more := [name for name in each.labels if name not in kinds]:
                 kinds = source.kinds(more, set(more)) | kinds
-        visitor = Visitor(passes, conformity, split, self.folds, source.rough_rows())
+        visitor = Visitor(passes, adapter, split, self.folds, source.rough_rows())
         return Request(kinds, numbered, ordered, cells), visitor
 
 
 def connected_job(source: Source, scheduler: Any, job: Callable[..., T], *args: Any) -> T:
     """Run `job(client, *args)`, and again if a late row changes how the source is read."""
     if scheduler is None:
-        return settled(source, partial(job, None, *args))
+        return restarting(source, partial(job, None, *args))
     from leastwise.read.cluster import connected
 
     with connected(scheduler) as client:
-        return settled(source, partial(job, client, *args))
+        return restarting(source, partial(job, client, *args))

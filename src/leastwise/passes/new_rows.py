@@ -9,7 +9,7 @@ from leastwise.design.spec import Spec
 from leastwise.formula.syntax import columns_in
 from leastwise.options.reading import Reading, Typed
 from leastwise.passes.dataset import Dataset
-from leastwise.read.cells.conform import Conformity
+from leastwise.read.cells.adapter import ColumnAdapter
 from leastwise.read.source import Source
 from leastwise.read.sources.open import open_like
 
@@ -45,14 +45,14 @@ def new_dataset(
 ) -> Dataset:
     """With these columns read as the model's were. By default, all that labelled rows need."""
     spec = design.spec
-    conform = partial(
-        Conformity.of,
+    adapt = partial(
+        ColumnAdapter.of,
         names=labelled_columns(spec) if names is None else names,
         expected=design.expected_kinds,
         labels=spec.labels,
         fold_case=bool(reading.fold_case),
     )
-    return Dataset(source, spec, conform)
+    return Dataset(source, spec, adapt)
 
 
 def labelled_columns(spec: Spec) -> list[str]:

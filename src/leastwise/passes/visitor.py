@@ -11,7 +11,7 @@ from leastwise.moments.engine import problem_of_size
 from leastwise.passes.base import Pass
 from leastwise.passes.split import TEST, Split
 from leastwise.read.batch import Batch
-from leastwise.read.cells.conform import Conformity
+from leastwise.read.cells.adapter import ColumnAdapter
 from leastwise.read.labels import Labels
 from leastwise.read.merging import merge
 
@@ -19,7 +19,7 @@ from leastwise.read.merging import merge
 @dataclass(slots=True)
 class Visitor:
     passes: Sequence[Pass[Any]]
-    conformity: Conformity | None
+    adapter: ColumnAdapter | None
     split: Split | None
     shown: Collection[int] | None
     rows: int
@@ -27,7 +27,7 @@ class Visitor:
 
     def __call__(self, batch: Batch) -> tuple[tuple[Any, Any], ...]:
         """Each pass's result and checksum."""
-        batch = self.conformity(batch) if self.conformity else batch
+        batch = self.adapter(batch) if self.adapter else batch
         folds, found = self.split.folds(batch) if self.split else None, []
         with problem_of_size(self.rows):
             for one in self.passes:

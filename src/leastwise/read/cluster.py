@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from leastwise.errors import LeastwiseError, OptionError, quote
-from leastwise.read.merging import fold, merge
+from leastwise.read.merging import merge, merge_all
 from leastwise.read.source import Part
 
 try:
@@ -62,7 +62,7 @@ def scan_on_dask(parts: Iterable[Part], run: Callable[..., Any], client: Any) ->
     # Wrapped, the work and each part's description are opaque to Dask and are pickled once.
     shared = dask.delayed(run, traverse=False, pure=False)
     tasks = (shared(part.load) if _is_plain(part) else _fed(shared, part) for part in parts)
-    root = fold(tasks, dask.delayed(merge, pure=False))
+    root = merge_all(tasks, dask.delayed(merge, pure=False))
     try:
         return root if root is None else root.compute(scheduler=client)
     except distributed.KilledWorker as error:

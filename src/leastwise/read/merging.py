@@ -15,7 +15,7 @@ def merge(a: Any, b: Any) -> Any:
     return a + b
 
 
-def fold(results: Iterable[Any], join: Callable[[Any, Any], Any] = merge) -> Any:
+def merge_all(results: Iterable[Any], join: Callable[[Any, Any], Any] = merge) -> Any:
     """Join results in a balanced tree, whose rounding error and memory grow only as log n."""
     stack: list[Any] = []
     for count, result in enumerate(results, 1):

@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from leastwise.read.batch import Batch
-from leastwise.read.merging import fold, merge
+from leastwise.read.merging import merge, merge_all
 from leastwise.read.progress import Progress
-from leastwise.read.source import Kind, Part, Reconsider, Request, Source
+from leastwise.read.source import Kind, Part, Request, Restart, Source
 from leastwise.read.threads import ordered_map
 
 T = TypeVar("T")
@@ -26,8 +26,8 @@ def scan(source: Source, request: Request, work: Callable[[Batch], Any], client:
         elif type(parts := source.parts(request)) is list and len(parts) == 1:
             result, audit = _run(work, parts[0].load)  # which spares a small fit the threads' cost
         else:
-            result, audit = fold(_each_part(source, parts, work)) or (None, None)
-    except Reconsider as signal:
+            result, audit = merge_all(_each_part(source, parts, work)) or (None, None)
+    except Restart as signal:
         source.recover(request, signal)
         raise
     source.conclude(request, audit)
@@ -44,13 +44,13 @@ def stream(
             audit = merge(audit, found)
             if result is not None:
                 yield result
-    except Reconsider as signal:
+    except Restart as signal:
         source.recover(request, signal)
         raise
     source.conclude(request, audit)
 
 
-def glance(
+def scan_head(
     source: Source, kinds: Mapping[str, Kind], work: Callable[[Batch], Any], rows: int
 ) -> Any:
     """The merged results of `work` on about the first `rows` rows."""
@@ -88,4 +88,4 @@ def _on_dask(parts: Iterable[Part], work: Callable[[Batch], Any], client: Any) -
 def _run(work: Callable[[Batch], Any], load: Callable[[], Iterable[Batch]]) -> Any:
     if type(batches := load()) is list and len(batches) == 1:
         return work(batches[0]), batches[0].audit
-    return fold((work(batch), batch.audit) for batch in batches) or (None, None)
+    return merge_all((work(batch), batch.audit) for batch in batches) or (None, None)

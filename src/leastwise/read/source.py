@@ -74,11 +74,11 @@ class Part(NamedTuple):
     """Its fraction of the source, for the progress bar; 0 if that is unknown."""
 
 
-class Reconsider(Exception):
+class Restart(Exception):
     """A late row has changed how the source must be read, so the work must start again."""
 
 
-class WrongGuess(Reconsider):
+class WrongGuess(Restart):
     """The arguments are columns whose cells do not fit what their first rows suggested."""
 
 
@@ -149,22 +149,22 @@ class Source(ABC):
         return name
 
     def conclude(self, request: Request, audit: Any) -> None:  # noqa: B027
-        """Judge the merged audits of a whole pass: add notes, raise an error, or reconsider."""
+        """Judge the merged audits of a whole pass: add notes, raise an error, or restart."""
 
-    def recover(self, request: Request, signal: Reconsider) -> None:  # noqa: B027
+    def recover(self, request: Request, signal: Restart) -> None:  # noqa: B027
         """Learn from the signal that a part raised, so that the next attempt gets further."""
 
     def release(self) -> None:  # noqa: B027
         """Forget the rows that were held between the passes of one call."""
 
 
-def settled(source: Source, job: Callable[[], T]) -> T:
-    """Run a job from its start until the source has no more second thoughts."""
+def restarting(source: Source, job: Callable[[], T]) -> T:
+    """Run a job, and again from its start whenever the source asks."""
     try:
         while True:
             try:
                 return job()
-            except Reconsider:
+            except Restart:
                 continue
     finally:
         source.release()

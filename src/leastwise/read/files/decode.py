@@ -16,10 +16,10 @@ from leastwise.read.cells.forms import Example, could_be_figures
 from leastwise.read.cells.spelling import padded
 from leastwise.read.files.table import RawRows
 from leastwise.read.labels import Labels
-from leastwise.read.source import Kind, Reconsider, WrongGuess
+from leastwise.read.source import Kind, Restart, WrongGuess
 
 
-class PaddedLabel(Reconsider):
+class PaddedLabel(Restart):
     """The argument is a column of labels in which one number may have several spellings."""
 
 

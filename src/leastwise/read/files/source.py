@@ -16,8 +16,8 @@ from leastwise.read.files.runs import Run, Selection, joined, runs_of
 from leastwise.read.files.table import FileTable, Miscut, RawRows, matches
 from leastwise.read.files.totals import TotalsCheck, subtotals_among
 from leastwise.read.forks import refuse_if_forked
-from leastwise.read.merging import fold
-from leastwise.read.source import Kind, Part, Reconsider, Request, Source, Subtotals
+from leastwise.read.merging import merge_all
+from leastwise.read.source import Kind, Part, Request, Restart, Source, Subtotals
 from leastwise.read.threads import ordered_map
 
 T = TypeVar("T")
@@ -125,7 +125,7 @@ class Files(Source):
         self.note(notes)
         self._judge(request, findings or {})
 
-    def recover(self, request: Request, signal: Reconsider) -> None:
+    def recover(self, request: Request, signal: Restart) -> None:
         if isinstance(signal, Miscut):
             self._cut_in_turn()
 
@@ -162,10 +162,10 @@ class Files(Source):
         """The merged results of `work` on these columns, as they are stored."""
 
         def on_task(task: _Task) -> Any:
-            return fold(map(work, joined(task.read())))
+            return merge_all(map(work, joined(task.read())))
 
         wanted = Selection(names, names)
-        return self._recutting(lambda: fold(ordered_map(on_task, self._tasks(wanted, False))))
+        return self._recutting(lambda: merge_all(ordered_map(on_task, self._tasks(wanted, False))))
 
     def _tasks(self, wanted: Selection, cached: bool) -> Iterator[_Task]:
         self._check()

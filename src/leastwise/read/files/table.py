@@ -17,7 +17,7 @@ import polars as pl
 from leastwise.arrays import Array, Integers
 from leastwise.errors import DataError, quote
 from leastwise.read.batch import Origin
-from leastwise.read.source import Reconsider
+from leastwise.read.source import Restart
 from leastwise.read.totals.suspects import REACH, Row
 
 HEAD = 1 << 16
@@ -144,7 +144,7 @@ def frame_of(columns: Mapping[str, pl.Series], height: int) -> pl.DataFrame:
     return pl.DataFrame(columns) if columns else pl.DataFrame(height=height)
 
 
-class Miscut(Reconsider):
+class Miscut(Restart):
     """A chunk of a file may begin or end inside a quoted cell."""
 
 

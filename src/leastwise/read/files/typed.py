@@ -22,7 +22,7 @@ from leastwise.read.files.source import Decode, Files
 from leastwise.read.files.table import File, RawRows
 from leastwise.read.labels import Labels
 from leastwise.read.series import column_of, stored_as
-from leastwise.read.source import Kind, Reconsider, Request, Stored
+from leastwise.read.source import Kind, Request, Restart, Stored
 
 _FIRST_ROWS = 1000
 
@@ -73,7 +73,7 @@ class TypedFiles(Files):
             names, lambda rows: work({n: _as_text(rows.frame[n]) for n in names}, rows.origin)
         )
 
-    def recover(self, request: Request, signal: Reconsider) -> None:
+    def recover(self, request: Request, signal: Restart) -> None:
         super().recover(request, signal)
         self._typing.recover(self, signal)
 

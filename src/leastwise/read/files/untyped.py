@@ -17,7 +17,7 @@ from leastwise.read.cells.words import missing_words
 from leastwise.read.files.decode import PaddedLabel, TextDecoder
 from leastwise.read.files.source import Decode, Files
 from leastwise.read.files.table import RawRows
-from leastwise.read.source import Kind, Reconsider, Request, WrongGuess
+from leastwise.read.source import Kind, Request, Restart, WrongGuess
 
 _SAMPLE_CELLS = 20_000
 
@@ -63,7 +63,7 @@ class UntypedFiles(Files):
         apart = [name for name in self._numbered(kinds) if self._has_same_numbers.get(name)]
         return kinds | dict.fromkeys(apart, Kind("text"))
 
-    def recover(self, request: Request, signal: Reconsider) -> None:
+    def recover(self, request: Request, signal: Restart) -> None:
         super().recover(request, signal)
         if isinstance(signal, WrongGuess):
             self._survey(signal.args)
@@ -79,7 +79,7 @@ class UntypedFiles(Files):
         if any(
             amended(request.kinds[name], audits[name]) != request.kinds[name] for name in audits
         ):
-            raise Reconsider
+            raise Restart
 
     def _amended(self, name: str, kind: Kind) -> Kind:
         """With its unit or its time zone."""

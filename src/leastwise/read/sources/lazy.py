@@ -19,7 +19,7 @@ from leastwise.read.labels import Labels
 from leastwise.read.odd_types import odd_types_allowed
 from leastwise.read.scan import scan
 from leastwise.read.series import column_of, stored_as
-from leastwise.read.source import Part, Reconsider, Request, Stored
+from leastwise.read.source import Part, Request, Restart, Stored
 from leastwise.read.sources.row_order import RowOrder, order_marks
 from leastwise.read.sources.totals import totals_under
 from leastwise.read.sources.typed import TypedSource
@@ -111,7 +111,7 @@ class Lazy(TypedSource):
         self.notes += notes
         if bottom:
             self.frame = self.frame.head(size - bottom)
-            raise Reconsider
+            raise Restart
 
     def _selected(self, names: Sequence[str]) -> pl.LazyFrame:
         return self.frame.select(pl.nth([self.names.index(name) for name in names] or [0]))

@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 
 import dask
 import numpy as np
+from dask.task_spec import Task
 
 from leastwise.errors import DataError, quote
 from leastwise.options.reading import Reading
 from leastwise.read.batch import Batch, Origin
 from leastwise.read.cells.stored import ColumnReader, StoredKinds
 from leastwise.read.labels import Labels
-from leastwise.read.merging import fold, merge
+from leastwise.read.merging import merge, merge_all
 from leastwise.read.source import Kind, Part, Request, Stored
 from leastwise.read.sources import memory
 from leastwise.read.sources.row_order import RowOrder, order_marks
@@ -110,6 +111,8 @@ def _paths_in(value: Any) -> Iterator[Path]:
     if isinstance(value, list | tuple):
         for item in value:
             yield from _paths_in(item)
+    elif isinstance(value, Task):
+        yield from _paths_in(value.args)
     elif "path" in (*getattr(value, "_parameters", ()), *getattr(value, "__dict__", ())):
         for path in map(Path, np.ravel(value.path).tolist()):
             yield from path.rglob("*") if path.is_dir() else [path]
@@ -266,7 +269,7 @@ class _Loader:
     def measure(self, *partitions: Any) -> _Shape:
         table = self.tables.open(*partitions)
         marks = (order_marks(batch, batch.origin.start) for batch in self._batches(table, Origin()))
-        return _Shape(table.size, fold(marks))
+        return _Shape(table.size, merge_all(marks))
 
     def load(self, shape: _Shape | None, origin: Origin, *partitions: Any) -> Iterator[Batch]:
         table, marks = self.tables.open(*partitions), None

@@ -10,7 +10,7 @@ from leastwise.read.batch import Origin
 from leastwise.read.cells.stored import StoredKinds
 from leastwise.read.labels import Labels
 from leastwise.read.scan import scan
-from leastwise.read.source import Kind, Reconsider, Request, Source, Stored
+from leastwise.read.source import Kind, Request, Restart, Source, Stored
 
 
 @dataclass(eq=False)
@@ -41,5 +41,5 @@ class TypedSource(Source):
     ) -> dict[str, Kind]:
         return self.typing.of(self, {name: self.stored(name) for name in names}, labels, expected)
 
-    def recover(self, request: Request, signal: Reconsider) -> None:
+    def recover(self, request: Request, signal: Restart) -> None:
         self.typing.recover(self, signal)

@@ -21,7 +21,7 @@ _WANTED = {"boolean": "true or false", "date": "a date like 2024-03-01", "number
 
 
 @dataclass(frozen=True)
-class Conformity:
+class ColumnAdapter:
     kinds: dict[str, Kind]
     """What to ask of the new source, by its own names."""
     changes: tuple["_Change", ...]
@@ -34,7 +34,7 @@ class Conformity:
         expected: Mapping[str, Kind],
         labels: Set[str],
         fold_case: bool,
-    ) -> "Conformity":
+    ) -> "ColumnAdapter":
         own = _own_names(source, names)
         kinds = source.kinds(
             list(own.values()),
