@@ -49,7 +49,7 @@ def test_the_condition_counts_held_out_rows_too(shops, options):
     [
         "sales ~ area + zone | firm",
         "sales ~ area + age | firm + year",
-        "sales ~ poly(area, 2) + age | firm",
+        "sales ~ scale(area) + poly(age, 2) | firm",
         "sales ~ abs(scale(age)) + area | year",
         "sales ~ poly(age, 3) * zone + scale(area)",
         "sales ~ 0 + scale(age) + area",
@@ -64,6 +64,15 @@ def test_folds_that_share_their_sums_equal_separate_refits(shops, batch_rows, fo
         for training, held in KFold(5).split(shops)
     ]
     assert digits(fit.cv["folds"], want) >= 10
+
+
+def test_an_outlier_in_a_fold_does_not_blur_the_polynomial_that_predicts_it(shops):
+    shops.loc[3, "area"], formula = 1e12, "sales ~ poly(area, 3)"
+    fit, want = (
+        lw.fit(shops, formula, cv=5, shuffle=False),
+        lw.fit(shops[60:], formula, test=shops[:60]),
+    )
+    assert digits(fit.cv["folds"][0], want.test["mse"]) >= 10
 
 
 def test_weights_for_an_update_may_be_named(shops):

@@ -4,10 +4,9 @@ Every sum is taken a fold at a time, and kept. So once the whole model is fitted
 set of folds needs no pass.
 """
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import combinations
 from typing import Any, TypeAlias
 
 from leastwise.design.counts import Counts
@@ -17,19 +16,13 @@ from leastwise.design.spec import Spec
 from leastwise.estimate.fold_sums import FoldSums
 from leastwise.estimate.precision import first_precision
 from leastwise.estimate.usable import require_usable
-from leastwise.formula.syntax import walk
 from leastwise.moments.precision import Precision
-from leastwise.options.fitting import Options
 from leastwise.passes.base import Pass, Used
 from leastwise.passes.dataset import Dataset
 from leastwise.passes.learn import learn
-from leastwise.transforms import transform_of
 
 Prepare: TypeAlias = Callable[["TrainingSet"], Callable[[Sample], Any]]
 """From a whole training set to the work on each sample of its rows."""
-
-_MOST_TOGETHER = 10
-"""How many sets with specs of their own share a reading, which bounds its memory."""
 
 
 @dataclass(slots=True, eq=False)
@@ -62,19 +55,6 @@ class TrainingSet:
 
     def subset(self, folds: Sequence[int]) -> "TrainingSet":
         return TrainingSet(self.data, folds, superset=self.whole)
-
-    def refits(self, sets: Sequence[Sequence[int]], options: Options) -> Iterator["TrainingSet"]:
-        """Each of these sets of folds, with only what its own rows could teach its transforms."""
-        if _is_unmoved_by_learning(self.spec, options):
-            yield from map(self.subset, sets)
-            return
-        for start in range(0, len(sets), _MOST_TOGETHER):
-            chunk, siblings = sets[start : start + _MOST_TOGETHER], list[TrainingSet]()
-            for folds, spec in zip(chunk, learn(self.data, chunk), strict=True):
-                siblings.append(
-                    TrainingSet(replace(self.data, spec=spec), folds, siblings=siblings)
-                )
-            yield from siblings
 
     def sum(self, key: Hashable, prepare: Prepare, view: Used, together: bool = True) -> Any:
         """The sum of some work over these rows. `key` names the work, which is done only once."""
@@ -132,32 +112,3 @@ class TrainingSet:
         )
         found = found or Reduction.of_no_rows(self.spec, Counts())
         return self.earlier + self.usable(found) if self.earlier else found
-
-
-def _is_unmoved_by_learning(spec: Spec, options: Options) -> bool:
-    """Whether the predictions are the same whatever rows the transforms learn from.
-
-    They are if each only shifts and mixes a predictor's columns, the model has every term that a
-    shift would bring in, and the fit is the least-squares optimum.
-    """
-    if not spec.learning:
-        return True
-    if options.penalty or options.solver or not spec.intercept:
-        return False
-    learners = {i for i, v in enumerate(spec.variables) if i and v.node in spec.learning}
-    elsewhere = {
-        node
-        for i, variable in enumerate((*spec.variables, *spec.absorbed))
-        for node in walk(variable.node)
-        if node is not variable.node or i not in learners or variable.role == "factor"
-    }
-    if any(call in elsewhere or not transform_of(call).is_affine for call in spec.learning):
-        return False
-    terms = {term.variables for term in spec.terms}
-    return all(
-        margin in terms
-        for term in terms
-        if learners.intersection(term)
-        for size in range(1, len(term))
-        for margin in combinations(term, size)
-    )

@@ -13,6 +13,7 @@ from leastwise.design.select import Sample
 from leastwise.design.target import in_units, is_transformed, outcome
 from leastwise.errors import DataError, LeastwiseError, NotFinite
 from leastwise.estimate.estimators import estimator_for
+from leastwise.estimate.refits import refits
 from leastwise.estimate.training import TrainingSet
 from leastwise.infer.quality import Score
 from leastwise.model.record import Estimate
@@ -87,7 +88,7 @@ def fold_estimates(training: TrainingSet, options: Options) -> dict[int, Estimat
     turns = training.data.split.holdout.turns(training.folds, options.warm_up)
     estimator, found = estimator_for(options, training.spec), {}
     try:
-        for held, others in zip(turns, training.refits([*turns.values()], options), strict=True):
+        for held, others in refits(training, turns, options):
             own = estimator.fit(others, options)
             solution = replace(own.solution, whitening=None)
             found[held] = Estimate(own.design, own.counts, solution, own.weight, None, own.absorbed)

@@ -102,7 +102,9 @@ def _closing(
                 notes = (_doubt(row),)
             elif all(i >= start and chances[i] < 100 * best for i, (best, _) in misplaced.items()):
                 rules = takewhile(_is_rule, reversed(ends.tail[:start]))
-                return len([*rules]) - start, (f"Left out the totals under the table, from {row}. {_OVERRULE}",)
+                return len([*rules]) - start, (
+                    f"Left out the totals under the table, from {row}. {_OVERRULE}",
+                )
         # Each row is tried against a dozen sets of rows, so this takes better proof.
         sure = [i for i, chance in chances.items() if chance <= PROOF**2 and suspects[i].says_so]
         for i in sure:
