@@ -94,3 +94,13 @@ def test_a_table_that_keeps_old_files_is_refused(save, tmp_path, mark, kind):
     with pytest.raises(DataError, match=kind):
         read(paths)
     assert read(paths[0]).columns == {"x": [1]}
+
+
+def test_a_link_to_a_file_that_is_read_anyway_is_skipped(save, tmp_path):
+    first, _ = save("x,y\n1,2\n", "in/march/a.csv"), save("x,y\n3,4\n", "b.csv")
+    (tmp_path / "in/latest").symlink_to(first.parent)
+    (tmp_path / "in/newest.csv").symlink_to(first)
+    (tmp_path / "in/other.csv").symlink_to(tmp_path / "b.csv")
+    for given_as in "in", "in/**/*.csv":
+        assert read(tmp_path / given_as).columns["x"] == [1, 3]
+    assert "'a.csv' is named, and so read, twice" in read([first, first.parent]).notes

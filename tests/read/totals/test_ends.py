@@ -194,6 +194,23 @@ def test_a_label_or_figures_alone_leave_out_no_row(held, last):
     assert lw.fit(held(firms(*last)), "y ~ x").n == 30 + len(last)
 
 
+def test_a_total_at_the_top_is_left_out_and_rows_keep_their_numbers(held, tmp_path):
+    rows = firms(("Total", sums)).iloc[[30, *range(30)]].reset_index(drop=True)
+    if isinstance(source := held(rows), pl.LazyFrame):
+        pytest.skip("only its end is looked at")
+    fit = lw.fit(source, "y ~ x", test=0.2, shuffle=False)
+    assert_same_fit(fit, lw.fit(firms(), "y ~ x", test=0.2, shuffle=False))
+    fit.write_rows(tmp_path / "rows.csv")
+    has_header = str(source).endswith(("csv", "gz", "xlsx"))
+    assert pd.read_csv(tmp_path / "rows.csv").row[0] == 1 + 2 * has_header
+
+
+def test_the_end_of_a_partition_is_not_the_end_of_a_table():
+    dd = pytest.importorskip("dask.dataframe")
+    rows = pd.concat([firms(("Total", sums))] * 2, ignore_index=True)
+    assert lw.fit(dd.from_pandas(rows, 2), "y ~ x").n == 62
+
+
 def test_a_sum_under_another_label_is_noted(save):
     found = read(save(firms(("World", sums)).to_csv(index=False)))
     assert "Kept line 32 ('World') as data, though it is the sum" in found.notes

@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence, Set
 from fnmatch import fnmatch
 from pathlib import Path
@@ -32,6 +33,10 @@ def locate(
         if not found:
             raise DataError("The list of files is empty.")
         paths = [os.path.abspath(path) for path, _, _ in found]
+        if twice := [path for path, count in Counter(paths).items() if count > 1]:
+            notes.append(
+                f"{quote(os.path.basename(twice[0]))} is named, and so read, twice or more."
+            )
         folders = {os.path.dirname(path) for path in paths}
         if len(found) > 1 or not Path(typed[0]).is_file():
             _refuse_versioned(folders)
@@ -71,7 +76,8 @@ def _expand(
         with path.open("rb") as stream:
             yield spool(stream, spools), name, ()
     elif name and path.is_dir():
-        for file in _tables(_walk(path), suffixes, notes, f"The folder {quote(path, 200)} holds"):
+        holds = f"The folder {quote(path, 200)} holds"
+        for file in _unlinked(_tables(_walk(path), suffixes, notes, holds)):
             yield file, str(file), file.parts[len(path.parts) : -1]
     else:
         found = _matching(path) if name else []
@@ -82,7 +88,7 @@ def _expand(
         if not files:
             problem = "No file matches" if glob.has_magic(name) else "There is no file"
             raise DataError(f"{problem} {quote(name, 200)}. Check the path.")
-        for file in files:
+        for file in _unlinked(files):
             yield file, str(file), file.parts[:-1]
 
 
@@ -106,6 +112,16 @@ def _walk(folder: Path) -> list[Path]:
         folders[:] = [name for name in folders if not _is_skipped(name)]
         files += [Path(parent, name) for name in names if not is_hidden(name)]
     return files
+
+
+def _unlinked(files: list[Path]) -> list[Path]:
+    """Without the links, such as `latest`, that lead to another of these files."""
+    folders = {folder: folder.resolve() for folder in {file.parent for file in files}}
+    named: dict[Path, Path] = {}
+    for file in sorted(files, key=lambda file: (file.parent.is_symlink(), len(file.parts))):
+        named.setdefault(folders[file.parent] / file.name, file)
+    kept = {file for file in named.values() if not (file.is_symlink() and file.resolve() in named)}
+    return [file for file in files if file in kept]
 
 
 def _is_skipped(name: str) -> bool:

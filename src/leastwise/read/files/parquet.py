@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -99,21 +99,26 @@ class Slice(Chunk):
     def measure(self) -> int:
         return self.size
 
+    def head(self) -> Sequence[Row]:
+        return self._end(lambda count: self.start)
+
     def tail(self) -> Sequence[Row]:
-        """Decoding every column is slow, so the labels of the last row are looked at first."""
+        return self._end(lambda count: self.start + self.size - count)
+
+    def _end(self, start_for: Callable[[int], int]) -> Sequence[Row]:
+        """Decoding every column is slow, so the labels of the outermost row are looked at first."""
         schema = self.table.schema
         labels = [n for n, dtype in schema.items() if dtype in (pl.String, pl.Categorical, pl.Enum)]
         figures = [name for name, dtype in schema.items() if dtype.is_numeric()]
 
-        def last(count: int, names: list[str]) -> pl.DataFrame:
-            count = min(count, self.size)
-            return replace(self, start=self.start + self.size - count, size=count).read(names).frame
+        def rows(count: int, names: list[str]) -> pl.DataFrame:
+            return replace(self, start=start_for(count), size=count).read(names).frame
 
-        first = [name for name in figures[:1] if name == self.table.names[0]]
-        if not (first + labels) or is_ordinary(last(1, first + labels).row(0)):
+        telling = labels + [name for name in figures[:1] if name == self.table.names[0]]
+        if not telling or is_ordinary(rows(1, telling).row(0)):
             return ()
-        rows = last(REACH, labels + figures).rows(named=True)
-        return [[row.get(name, UNREAD) for name in self.table.names] for row in rows]
+        found = rows(min(REACH, self.size), labels + figures).rows(named=True)
+        return [[row.get(name, UNREAD) for name in self.table.names] for row in found]
 
 
 def _reason(error: BaseException) -> str:

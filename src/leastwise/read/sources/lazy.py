@@ -21,7 +21,7 @@ from leastwise.read.scan import scan
 from leastwise.read.series import column_of, stored_as
 from leastwise.read.source import Part, Request, Restart, Stored
 from leastwise.read.sources.row_order import RowOrder, order_marks
-from leastwise.read.sources.totals import totals_under
+from leastwise.read.sources.totals import totals_in
 from leastwise.read.sources.typed import TypedSource
 from leastwise.read.totals.suspects import REACH, has_towering_row
 
@@ -107,7 +107,7 @@ class Lazy(TypedSource):
             return (frame.get_columns() for frame in rows.collect_batches(chunk_size=_ROWS))
 
         tail = self.frame.tail(REACH).collect(engine="streaming").get_columns()
-        _, bottom, notes = totals_under(self.names, tail, size, columns)
+        _, bottom, notes = totals_in(self.names, (), tail, size, columns)
         self.notes += notes
         if bottom:
             self.frame = self.frame.head(size - bottom)

@@ -17,7 +17,7 @@ from leastwise.read.labels import Labels
 from leastwise.read.source import Kind, Part, Request, Stored
 from leastwise.read.sources.columns import INTEGERS, NUMBERS, Deferred, stored_column
 from leastwise.read.sources.tables import as_matrix, as_vector, check_alignment, named_columns
-from leastwise.read.sources.totals import may_end_in_total, without_totals
+from leastwise.read.sources.totals import may_have_totals, without_totals
 from leastwise.read.sources.typed import TypedSource
 
 _HOST_CELLS = 3 << 19  # enough that Python's share of a batch is slight
@@ -47,12 +47,14 @@ def open_data(
             raise DataError(f"X already has a column {quote(name)}. Leave it out of X.")
         getters[name] = partial(as_vector, column, name)
     check_alignment(data, beside)
-    notes: list[str] = []
-    is_checked = not (matrix or reading.all_rows or reading.every_row)
-    if is_checked and may_end_in_total(data, getters, size):
-        getters, size, notes = without_totals(data, getters, size)
     on_device = matrix is not None and not on_host(matrix.values)
-    return InMemory((*own, *beside), notes, StoredKinds(reading), getters, matrix, size, on_device)
+    source = InMemory((*own, *beside), [], StoredKinds(reading), getters, matrix, size, on_device)
+    is_checked = not (matrix or reading.all_rows or reading.every_row)
+    if is_checked and may_have_totals(data, getters, size):
+        source.getters, source.size, source.origin, source.notes = without_totals(
+            data, getters, size
+        )
+    return source
 
 
 @lru_cache(16)
@@ -68,6 +70,7 @@ class InMemory(TypedSource):
     matrix: Matrix | None = None
     size: int = 0
     on_device: bool = False
+    origin: Origin = _START
     _stored: dict[str, tuple[Stored, Column]] = field(default_factory=dict)
     _read: dict[tuple[str, Kind], Column] = field(default_factory=dict)
 
@@ -82,7 +85,7 @@ class InMemory(TypedSource):
     def scan_text(
         self, names: Sequence[str], work: Callable[[Mapping[str, Labels], Origin], Any]
     ) -> Any:
-        return work(self.first_text(names), _START)
+        return work(self.first_text(names), self.origin)
 
     @property
     def at_once(self) -> int:
@@ -100,7 +103,7 @@ class InMemory(TypedSource):
                 "scheduler= needs files, a Dask frame or a Dask array, which workers can read for "
                 "themselves. These rows are in memory here, and are fitted faster without it."
             )
-        return self.parts_for(self.typing.reader(request.kinds), _START)
+        return self.parts_for(self.typing.reader(request.kinds), self.origin)
 
     def parts_for(self, reader: ColumnReader, origin: Origin) -> list[Part]:
         """`origin` is that of the first row."""

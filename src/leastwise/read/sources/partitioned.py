@@ -39,7 +39,8 @@ def open_data(
 ) -> "Partitioned":
     if not all(map(dask.is_dask_collection, beside.values())):
         raise DataError("When X is a Dask collection, y and any weights must be too.")
-    tables = _Tables(reading, tuple(beside), names)
+    # A partition is no whole table, so its last row is no total.
+    tables = _Tables(replace(reading, all_rows=True), tuple(beside), names)
     specimen = tables.open(*map(_without_rows, (data, *beside.values())))
     if _can_join(data, beside):
         data = _joined(data, beside)
