@@ -128,10 +128,46 @@ def results(fit, folder):
     found = fit.to_dict()
     scores = [found[key][k] for key in ("test", "cv") if key in found for k in ("n", "mse", "mae")]
     assert max(map(len, str(fit).splitlines())) <= 80
-    actions = [lambda: fit.coef, lambda: fit.se, lambda: [fit.n, fit.r2, *scores], reloaded, drawn]
-    actions += [table(m) for m in (fit.rows, fit.anova, fit.vif, fit.diagnostics, fit.effects)]
-    actions += [table(fit.contrast, {"area": 30}, {"area": 40}), lambda: fit.update(ROWS).coef]
-    return [outcome(action) for action in actions]
+    actions = {
+        "coef": lambda: fit.coef,
+        "se": lambda: fit.se,
+        "scores": lambda: [fit.n, fit.r2, *scores],
+        "reloaded": reloaded,
+        "drawn": drawn,
+        "contrast": table(fit.contrast, {"area": 30}, {"area": 40}),
+        "update": lambda: fit.update(ROWS).coef,
+    }
+    for method in (fit.rows, fit.anova, fit.vif, fit.diagnostics, fit.effects):
+        actions[method.__name__] = table(method)
+    return {key: outcome(action) for key, action in actions.items()}
+
+
+def why_refused(formula, options):
+    """Every other combination must fit."""
+    penalty, absorbed = options.get("penalty"), "|" in formula
+    splits = isinstance(options.get("test"), float) or "cv" in options
+    splits |= bool(penalty and penalty.alpha is None)
+    rules = {
+        "cluster does not go with se": "cluster" in options and "se" in options,
+        "penalty does not go with se": penalty and "se" in options,
+        "penalty does not go with solver": penalty and "solver" in options,
+        "cluster does not go with this penalty": penalty and "cluster" in options and not splits,
+        "does not go with absorbed effects": absorbed and (penalty or "solver" in options),
+        "need each row's leverage": "firm + year" in formula and options.get("se") == "HC3",
+        # Whole firms are held out, and their effects are unknown.
+        "row can be scored": absorbed and splits and "cluster" in options and "time" not in options,
+    }
+    return [reason for reason, applies in rules.items() if applies]
+
+
+def may_be_refused(formula, options):
+    stops_short = options.get("solver") and options["solver"].rate
+    questions = {"anova", "vif", "diagnostics"} if stops_short or "penalty" in options else set()
+    if "|" in formula:
+        questions |= {"diagnostics", "update"}
+    if options.keys() & {"se", "cluster", "test", "cv", "penalty"}:
+        questions.add("update")
+    return questions
 
 
 @settings(max_examples=int(os.environ.get("LEASTWISE_CROSSINGS", 45)))
@@ -145,16 +181,17 @@ def test_any_features_together_agree_across_sources_or_are_refused(
 ):
     options = {key: value for feature in features for key, value in feature.items()}
     data, more = sources[name]
-    want = outcome(lambda: lw.fit(ROWS, formula, **options))
-    got = outcome(lambda: lw.fit(data, formula, **options, **more))
-    if not isinstance(want, lw.Fit):
-        assert got is want
+    if reasons := why_refused(formula, options):
+        for rows, extra in ((ROWS, {}), (data, more)):
+            with pytest.raises(lw.LeastwiseError, match="|".join(reasons)):
+                lw.fit(rows, formula, **options, **extra)
         return
-    for ours, theirs in zip(results(got, tmp_path), results(want, tmp_path), strict=True):
-        if isinstance(theirs, type):
-            assert ours is theirs
-        else:
-            assert digits(ours, theirs, 1e-4) >= 7
+    got, want = lw.fit(data, formula, **options, **more), lw.fit(ROWS, formula, **options)
+    ours, theirs = results(got, tmp_path), results(want, tmp_path)
+    refused = {key for key, value in theirs.items() if isinstance(value, type)}
+    assert refused <= may_be_refused(formula, options)
+    for key, value in theirs.items():
+        assert ours[key] is value if key in refused else digits(ours[key], value, 1e-4) >= 7
 
 
 @pytest.mark.parametrize("formula", FORMULAS)
