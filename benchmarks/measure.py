@@ -3,6 +3,7 @@
 import os
 import statistics
 import subprocess
+import tempfile
 import time
 import warnings
 from collections.abc import Callable
@@ -11,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 CASES = []
-BUDGET = 2.0
+BUDGET = 0.6
 """Seconds of repeats for each contender."""
 
 
@@ -20,7 +21,10 @@ class Case:
     group: str
     name: str
     prepare: Callable
-    """Returns our call, and then each peer as (name, call, the ratio that we aim for)."""
+    """Returns our call, and then each peer as (name, call, the ratio that we aim for).
+
+    A list of peers stands for the fastest of them.
+    """
 
 
 def case(group, name, *args):
@@ -34,12 +38,14 @@ def case(group, name, *args):
 class Process:
     """A whole process as a contender."""
 
-    def __init__(self, *words):
+    def __init__(self, *words, **environment):
         self.words, self.mb = [str(word) for word in words], None
+        self.environment = {
+            k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"
+        } | environment
 
-    def __call__(self):
-        environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
-        child = subprocess.Popen(self.words, stdout=subprocess.DEVNULL, env=environment)
+    def __call__(self, output=subprocess.DEVNULL):
+        child = subprocess.Popen(self.words, stdout=output, env=self.environment)
         _, status, usage = os.wait4(child.pid, 0)
         child.returncode = status
         if status:
@@ -47,7 +53,19 @@ class Process:
         self.mb = usage.ru_maxrss / 1024
 
 
+class SelfTimed(Process):
+    """A process that prints the seconds that a part of it took."""
+
+    def seconds(self):
+        with tempfile.TemporaryFile() as output:
+            self(output)
+            output.seek(0)
+            return float(output.read())
+
+
 def timed(call):
+    if isinstance(call, SelfTimed):
+        return call.seconds()
     began = time.perf_counter()
     call()
     return time.perf_counter() - began
@@ -67,22 +85,23 @@ def timed_with_memory(call):
 
 
 def measure(case):
-    """Each contender's first call, with its memory; then the median of its warm calls."""
     warnings.simplefilter("ignore")
     ours, *peers = case.prepare()
-    results = []
-    for name, call, target in [("leastwise", ours, None), *peers]:
-        first, mb = timed_with_memory(call)
-        if call is ours and not isinstance(call, Process):
-            import leastwise
-
-            leastwise.warm_up()
-            call()
-        time.sleep(0.2)  # the last contender's threads may still be spinning
-        times = [timed(call)] if first < 15 else [first]
-        while sum(times) < BUDGET or (len(times) < 3 and first < 4):
-            times.append(timed(call))
-        warm = statistics.median(times)
-        first = None if isinstance(call, Process) else first
-        results.append({"name": name, "target": target, "first": first, "warm": warm, "mb": mb})
+    results = [contend("leastwise", ours, None)]
+    for peer in peers:
+        rivals = [contend(*rival) for rival in (peer if isinstance(peer, list) else [peer])]
+        results.append(min(rivals, key=lambda result: result["warm"]))
     return results
+
+
+def contend(name, call, target):
+    """The first call, with its memory; then the median of the later calls."""
+    time.sleep(0.2)  # the last contender's threads may still be spinning
+    first, mb = timed_with_memory(call)
+    times, began = [] if first < 10 else [first], time.perf_counter()
+    least = 3 if first < 1.5 else 1
+    while len(times) < least or (first < 10 and time.perf_counter() - began < BUDGET):
+        times.append(timed(call))
+    first = None if isinstance(call, Process) else first
+    warm = statistics.median(times)
+    return {"name": name, "target": target, "first": first, "warm": warm, "mb": mb}

@@ -3,6 +3,7 @@
     python benchmarks/run.py [WORD ...]
 
 With words, only the cases whose group or name holds one of them. Each case runs in a new process.
+If LEASTWISE_BASELINE names the `src` folder of another release, first fits are timed beside it too.
 """
 
 import json
@@ -11,14 +12,16 @@ import platform
 import subprocess
 import sys
 import tempfile
+from importlib import import_module
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
-import cases  # noqa: F401
-import processes  # noqa: F401
 from measure import CASES, measure
 
-LIBRARIES = "numpy numba polars scikit-learn statsmodels polars-ds pyfixest pandas dask torch"
+LIBRARIES = """
+numpy llvmlite polars scikit-learn scikit-learn-intelex statsmodels polars-ds
+pyfixest pandas dask torch
+"""
 HEADER = "work | ours | peer | its time | ratio | target | first call: ours, peer | MB: ours, peer"
 
 
@@ -89,6 +92,8 @@ def main(words):
 
 
 if __name__ == "__main__":
+    for module in ("fits", "features", "processes"):  # each registers its cases
+        import_module(module)
     if sys.argv[1:2] == ["--case"]:
         os.chdir(sys.argv[3])
         print(json.dumps(measure(CASES[int(sys.argv[2])])))
