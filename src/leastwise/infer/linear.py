@@ -18,24 +18,35 @@ class Test(NamedTuple):
     f: float
     df: int
     p: float
+    df_denominator: float = math.nan
 
 
-def critical_t(level: float, df: float) -> float:
+def critical_t(level: float, df: Floats | float) -> Floats:
     from scipy.special import stdtrit
 
     if not (isinstance(level, float | np.floating) and 0 < level < 1):
         raise OptionError(f"The level must be between 0 and 1, like 0.95, not {level!r}.")
-    return float(-stdtrit(df, (1 - level) / 2))
+    distinct, places = np.unique(df, return_inverse=True)  # the quantile is slow
+    return -stdtrit(distinct, (1 - level) / 2)[places]  # type: ignore[no-any-return]
 
 
 def estimates(
-    values: Floats, z: Floats | None, covariance: Covariance | None, level: float
+    values: Floats,
+    z: Floats | None,
+    covariance: Covariance | None,
+    level: float,
+    *,
+    with_df: bool = False,
 ) -> dict[str, Floats]:
-    """The usual table, for combinations whose orthonormal coordinates are the rows of z."""
+    """The usual table, for combinations whose orthonormal coordinates are the rows of z.
+
+    Each has its own degrees of freedom, which `with_df` adds as a last column.
+    """
     from scipy.special import stdtr
 
-    df = math.nan if covariance is None else covariance.df
-    se = values * np.nan if covariance is None or z is None else np.sqrt(covariance.variances(z))
+    se = df = values * np.nan
+    if covariance is not None and z is not None:
+        se, df = np.sqrt(covariance.variances(z)), covariance.degrees(z)
     with np.errstate(all="ignore"):
         t = np.where(se > 0, values / se, np.nan)
     margin = critical_t(level, df) * se
@@ -46,7 +57,7 @@ def estimates(
         "p": 2 * stdtr(df, -np.abs(t)),
         "low": values - margin,
         "high": values + margin,
-    }
+    } | ({"df": df} if with_df else {})
 
 
 def centred(solution: Solution, rows: Floats) -> Floats:
@@ -60,10 +71,12 @@ def combinations(
     covariance: Covariance | None,
     level: float,
     offset: Floats | float = 0.0,
+    *,
+    with_df: bool = False,
 ) -> dict[str, Floats]:
     """The table for the fitted values of centred rows, each plus an offset."""
     z = None if solution.whitening is None else rows @ solution.whitening.rows
-    return estimates(offset - rows @ solution.residual, z, covariance, level)
+    return estimates(offset - rows @ solution.residual, z, covariance, level, with_df=with_df)
 
 
 def undetermined(solution: Solution, images: Floats, sizes: Floats) -> Mask:
@@ -71,22 +84,41 @@ def undetermined(solution: Solution, images: Floats, sizes: Floats) -> Mask:
     return np.abs(images) > solution.slack + 1e-9 * sizes @ np.abs(solution.nulls).T
 
 
-def wald(z: Floats, gaps: Floats, covariance: Covariance) -> float:
-    """The χ² statistic that independent combinations are `gaps` away from their null values.
+def joint_test(z: Floats, gaps: Floats, covariance: Covariance) -> Test:
+    """The F test that independent combinations, `gaps` away from their null values, have them.
 
-    It is NaN if their covariance is singular.
+    It has the small-sample correction that the kind of error needs. It is NaN if their covariance
+    is singular, or if one row or cluster decides any of them.
     """
     if not len(z):
-        return 0.0
+        return Test(math.nan, 0, math.nan)
+    return joint_test_in(*_orthonormal(z, gaps), covariance)
+
+
+def joint_test_in(basis: Floats, gaps: Floats, covariance: Covariance) -> Test:
+    """As `joint_test`, for combinations that are orthonormal."""
+    if math.isnan(chi_square := _wald_in(basis, gaps, covariance)):
+        return Test(math.nan, len(basis), math.nan)
+    factor, df = covariance.joint_correction(basis)
+    return f_test(factor * chi_square, len(basis), df)
+
+
+def wald(z: Floats, gaps: Floats, covariance: Covariance) -> float:
+    """The χ² statistic behind `joint_test`. With a variance of 1, it is a sum of squares."""
+    return _wald_in(*_orthonormal(z, gaps), covariance) if len(z) else 0.0
+
+
+def _orthonormal(z: Floats, gaps: Floats) -> tuple[Floats, Floats]:
     lengths = np.linalg.norm(z, axis=1)
     basis, triangle = np.linalg.qr((z / lengths[:, None]).T)
-    return wald_in(basis.T, np.linalg.solve(triangle.T, gaps / lengths), covariance)
+    return basis.T, np.linalg.solve(triangle.T, gaps / lengths)
 
 
-def wald_in(basis: Floats, gaps: Floats, covariance: Covariance) -> float:
-    """As `wald`, for combinations that are orthonormal."""
+def _wald_in(basis: Floats, gaps: Floats, covariance: Covariance) -> float:
     if covariance.meat is None:
         return float(gaps @ gaps) / covariance.variance if covariance.variance else math.nan
+    if covariance.is_decided(basis).any():
+        return math.nan
     values, vectors = np.linalg.eigh(covariance.between(basis))
     if values[0] <= 1e-12 * np.abs(covariance.meat).max():
         return math.nan
@@ -97,4 +129,4 @@ def f_test(chi_square: float, count: int, df: float) -> Test:
     from scipy.special import fdtrc
 
     f = max(chi_square, 0) / count if count and not math.isnan(chi_square) else math.nan
-    return Test(f, count, float(fdtrc(count, df, f)))
+    return Test(f, count, float(fdtrc(count, df, f)), df)

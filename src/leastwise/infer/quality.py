@@ -7,7 +7,7 @@ import numpy as np
 
 from leastwise.arrays import Floats
 from leastwise.infer.covariance import Covariance
-from leastwise.infer.linear import Test, f_test, wald_in
+from leastwise.infer.linear import Test, f_test, joint_test_in
 from leastwise.solve.solution import Solution
 
 
@@ -26,8 +26,7 @@ def overall_test(solution: Solution, covariance: Covariance | None) -> Test:
     skip = int(solution.intercept)
     if covariance is None or solution.whitening is None or solution.rank == skip:
         return Test(math.nan, solution.rank - skip, math.nan)
-    chi_square = wald_in(np.eye(solution.rank)[skip:], solution.whitening.target[skip:], covariance)
-    return f_test(chi_square, solution.rank - skip, covariance.df)
+    return joint_test_in(np.eye(solution.rank)[skip:], solution.whitening.target[skip:], covariance)
 
 
 def beyond_constant(
@@ -38,7 +37,7 @@ def beyond_constant(
     if covariance.meat is None or not count:
         return f_test(ratio(explained, covariance.variance), count, covariance.df)
     others = np.linalg.qr(constant[:, None], "complete")[0][:, 1:].T
-    return f_test(wald_in(others, others @ target, covariance), count, covariance.df)
+    return joint_test_in(others, others @ target, covariance)
 
 
 @dataclass(frozen=True)
