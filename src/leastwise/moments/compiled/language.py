@@ -172,6 +172,10 @@ def fused(a: Value, b: Value, c: Value) -> Value:
     return _intrinsic("fma", a, b, c)
 
 
+def square_root(value: Value) -> Value:
+    return _intrinsic("sqrt", value)
+
+
 def as_float64(value: Value) -> Value:
     builder, lanes = _builder.get(), getattr(value.kind, "count", 0)
     if _is_float(value.kind):
