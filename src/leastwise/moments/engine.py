@@ -32,9 +32,12 @@ def problem_of_size(rows: int) -> Iterator[None]:
         _rows.reset(token)
 
 
+def is_large(width: int, rows: int = 0) -> bool:
+    return max(_rows.get(), rows) * width >= LARGE
+
+
 def is_compiled(block: Block) -> bool:
-    cells = max(_rows.get(), block.size) * block.dense_width
-    return cells >= LARGE and all(map(on_host, block.panels))
+    return is_large(block.dense_width, block.size) and all(map(on_host, block.panels))
 
 
 def kernels(block: Block) -> ModuleType:
