@@ -7,6 +7,8 @@ import support
 from support import digits
 
 import leastwise as lw
+from leastwise.design import crossings
+from leastwise.solve import multiway
 
 pytestmark = pytest.mark.filterwarnings("ignore::leastwise.LeastwiseWarning")
 
@@ -87,3 +89,108 @@ def test_many_levels_with_few_moves():
     y = 2.5 * x + 100 * np.cos(worker) + 50 * np.sin(firm)
     fit = lw.fit({"x": x, "y": y, "worker": worker, "firm": firm}, "y ~ x | worker + firm")
     assert fit.coef[0] == pytest.approx(2.5, rel=1e-10)
+
+
+def workers(n=900):
+    """Factors that overlap in every way: nested, crossed, and age = year − born."""
+    frame, rng = support.shops(n), np.random.default_rng(1)
+    frame["born"] = rng.integers(1980, 1990, n)
+    frame["years"] = frame.year - frame.born
+    frame["chain"] = frame.firm // 7
+    frame["state"] = np.array(list("abcd"))[frame.firm % 4]
+    frame["island"] = frame.born + 100 * (frame.firm % 3)
+    return frame
+
+
+def dummies_fit(frame, groups, weights):
+    """The coefficient, its error and the degrees of freedom, from an SVD of all the dummies."""
+    keys = [frame.groupby(group.split("^")).ngroup() for group in groups.split(" + ")]
+    dummies = np.hstack([np.eye(key.max() + 1)[key] for key in keys])
+    roots = np.sqrt(frame[[weights]].to_numpy()) if weights else 1.0
+    both = frame[["area", "sales"]].to_numpy() * roots
+    effects, _, rank, _ = np.linalg.lstsq(dummies * roots, both, rcond=1e-9)
+    x, y = (both - dummies * roots @ effects).T
+    slope, df = x @ y / (x @ x), len(frame) - rank - 1
+    residuals = y - slope * x
+    return slope, (residuals @ residuals / df / (x @ x)) ** 0.5, df, residuals / np.ravel(roots)
+
+
+@pytest.mark.parametrize("weights", [None, "w"])
+@pytest.mark.parametrize(
+    "groups",
+    [
+        "firm + chain",
+        "zone + firm + year",
+        "state^year",
+        "state^year^open + firm",
+        "firm + state^year + chain^year",
+        "born + year + years",
+        "firm + island + year + years + chain",
+        "state^born + state^year + state^years",
+    ],
+)
+def test_any_factors_have_the_fit_and_the_rank_of_dummies(kernels, batch_rows, groups, weights):
+    frame = workers()
+    batch_rows(200)
+    fit = lw.fit(frame, f"sales ~ area | {groups}", weights=weights)
+    slope, se, df, residuals = dummies_fit(frame, groups, weights)
+    assert fit.df_resid == df
+    assert digits([*fit.coef, *fit.se], [slope, se]) >= 10
+    assert digits(fit.predict(frame), frame.sales - residuals) >= 9
+    assert not any("conservative" in note for note in fit.notes)
+
+
+def test_a_rank_that_was_not_counted_is_called_a_bound(monkeypatch):
+    monkeypatch.setattr(multiway, "_PROBING_BUDGET", 0)
+    frame, groups = workers(1500), "firm^born + firm^year + firm^years"
+    frame["firm"] %= 20
+    fit = lw.fit(frame, f"sales ~ area | {groups}")
+    slope, _, df, _ = dummies_fit(frame, groups, None)
+    assert df - 20 < fit.df_resid < df and fit.coef[0] == pytest.approx(slope, rel=1e-10)
+    assert any("conservative bound" in note for note in fit.notes)
+
+
+def test_three_factors_predict_only_what_training_determines(tmp_path):
+    lw.fit(workers(), "sales ~ area | born + year + years").save(tmp_path / "m.json")
+    fit, row = lw.load(tmp_path / "m.json"), {"area": 50, "born": 1985, "year": 2020}
+    assert np.isfinite(fit.predict(row | {"years": 35}))
+    with pytest.raises(lw.DataError, match="link these levels"):
+        fit.predict(row | {"years": 34})
+
+
+def test_a_crossed_factor_is_saved_and_names_an_unseen_combination(tmp_path):
+    frame = workers().query("state != 'b' or year != 2016")
+    (fit := lw.fit(frame, "sales ~ area | state^year")).save(tmp_path / "m.json")
+    assert (lw.load(tmp_path / "m.json").predict(frame) == fit.predict(frame)).all()
+    for state in "bz":
+        with pytest.raises(lw.DataError, match=rf"'state\^year' is '{state}\^2016', a level not"):
+            fit.predict({"area": 50, "state": state, "year": 2016})
+
+
+@pytest.mark.parametrize("groups", ["firm*year", "firm^2", "log(firm)", "firm - year"])
+def test_what_is_no_factor_is_not_absorbed(shops, groups):
+    with pytest.raises(lw.FormulaError, match="cannot be absorbed"):
+        lw.fit(shops, f"sales ~ area | {groups}")
+
+
+@pytest.mark.parametrize(
+    ("groups", "dummies"),
+    [
+        ("firm + year + zone", "C(firm) + C(year) + zone"),
+        ("zone^year + firm", "zone*C(year) + C(firm)"),
+    ],
+)
+def test_folds_score_as_dummies_do(kernels, groups, dummies):
+    fit, want = (
+        lw.fit(workers(), f"sales ~ area {right}", cv=4, weights="w")
+        for right in (f"| {groups}", f"+ {dummies}")
+    )
+    assert digits(fit.cv["folds"], want.cv["folds"]) >= 7
+
+
+def test_repeated_meetings_are_merged_to_bound_memory(monkeypatch, batch_rows):
+    frame, formula = workers(), "sales ~ area | firm + state^year + born"
+    want = lw.fit(frame, formula, frequency="times")
+    monkeypatch.setattr(crossings, "_WORTH_SORTING", 0)
+    batch_rows(50)
+    support.assert_same_fit(lw.fit(frame, formula, frequency="times"), want)

@@ -1,4 +1,4 @@
-"""Sums within each level of a factor, or each pair of levels of two, in a form that adds."""
+"""Sums within each level of a factor, or each combination of several, in a form that adds."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -7,39 +7,70 @@ from dataclasses import dataclass
 import numpy as np
 
 from leastwise.arrays import Floats, Integers
+from leastwise.errors import DataError
 from leastwise.read.labels import Labels, Levels, places, same_levels, union
 
 
 @dataclass(frozen=True, eq=False)
-class CellSums:
-    """Only the cells that hold a row take memory."""
+class Cells:
+    """The combinations of some factors' levels that hold a row."""
 
     levels: tuple[Levels, ...]
     cells: Integers
     """Each cell's place in the full table of levels, ascending."""
+
+    @staticmethod
+    def held_by(factors: Sequence[Labels]) -> tuple["Cells", Integers]:
+        """These rows' cells, and which of them each row is in."""
+        factors = [factor.compact() for factor in factors]
+        levels = tuple(factor.levels for factor in factors)
+        if len(factors) == 1:
+            return Cells(levels, np.arange(len(levels[0]))), factors[0].codes
+        found = Labels.of_numbers(raveled([factor.codes for factor in factors], levels))
+        return Cells(levels, found.levels), found.codes
+
+    @property
+    def codes(self) -> tuple[Integers, ...]:
+        """Each cell's level of each factor."""
+        return np.unravel_index(self.cells, [len(levels) for levels in self.levels])
+
+    def joined(self, other: "Cells") -> "Cells":
+        levels = tuple(map(union, self.levels, other.levels))
+        if len(levels) == 1:
+            return Cells(levels, np.arange(len(levels[0])))
+        return Cells(levels, union(self._cells_in(levels), other._cells_in(levels)))
+
+    def places_in(self, wider: "Cells") -> Integers | None:
+        """Where each cell lies among more of them; None if there are no more."""
+        if len(self.cells) == len(wider.cells):
+            return None
+        if len(self.levels) == 1:
+            return places(self.levels[0], wider.levels[0])
+        return places(self._cells_in(wider.levels), wider.cells)
+
+    def _cells_in(self, wider: tuple[Levels, ...]) -> Integers:
+        if all(map(same_levels, self.levels, wider)):
+            return self.cells
+        moved = map(places, self.levels, wider)
+        return raveled([to.take(own) for to, own in zip(moved, self.codes, strict=True)], wider)
+
+
+@dataclass(frozen=True, eq=False)
+class CellSums(Cells):
     sums: Floats
     """An entry, or a row, for each cell."""
 
     @classmethod
     def of(cls, factors: Sequence[Labels], add_up: Callable[[Integers, int], Floats]) -> "CellSums":
         """`add_up` takes each row's code and the number of codes."""
-        factors = [factor.compact() for factor in factors]
-        levels = tuple(factor.levels for factor in factors)
-        if len(factors) == 1:
-            return cls(levels, np.arange(len(levels[0])), add_up(factors[0].codes, len(levels[0])))
-        pairs = Labels.of_numbers(factors[0].codes * np.int64(len(levels[1])) + factors[1].codes)
-        return cls(levels, pairs.levels, add_up(pairs.codes, len(pairs.levels)))
+        held, codes = Cells.held_by(factors)
+        return cls(held.levels, held.cells, add_up(codes, len(held.cells)))
 
     @classmethod
     def counted(cls, factors: Sequence[Labels], weights: Floats | None = None) -> "CellSums":
         return cls.of(
             factors, lambda codes, count: np.bincount(codes, weights, count).astype(float)
         )
-
-    @property
-    def codes(self) -> tuple[Integers, ...]:
-        """Each cell's level of each factor."""
-        return np.unravel_index(self.cells, [len(levels) for levels in self.levels])
 
     def margin(self, factor: int) -> Floats:
         """The sums for each level of one factor."""
@@ -49,23 +80,22 @@ class CellSums:
         return np.column_stack([np.bincount(codes, column, count) for column in self.sums.T])
 
     def __add__(self, other: "CellSums") -> "CellSums":
-        levels = tuple(map(union, self.levels, other.levels))
-        ours, theirs = self._cells_in(levels), other._cells_in(levels)
-        if same_levels(ours, theirs):
-            return CellSums(levels, ours, self.sums + other.sums)
-        if len(levels) == 1:
-            cells = np.arange(math.prod(map(len, levels)))
-        else:
-            cells = union(ours, theirs)
-            ours, theirs = places(ours, cells), places(theirs, cells)
-        sums = np.zeros((len(cells), *self.sums.shape[1:]))
-        sums[ours] = self.sums
-        sums[theirs] = sums.take(theirs, axis=0) + other.sums
-        return CellSums(levels, cells, sums)
+        both = self.joined(other)
+        return CellSums(both.levels, both.cells, self._sums_in(both) + other._sums_in(both))
 
-    def _cells_in(self, wider: tuple[Levels, ...]) -> Integers:
-        if all(map(same_levels, self.levels, wider)):
-            return self.cells
-        moved = map(places, self.levels, wider)
-        codes = [place.take(own) for place, own in zip(moved, self.codes, strict=True)]
-        return np.ravel_multi_index(codes, [len(levels) for levels in wider])
+    def _sums_in(self, wider: Cells) -> Floats:
+        if (own := self.places_in(wider)) is None:
+            return self.sums
+        sums = np.zeros((len(wider.cells), *self.sums.shape[1:]))
+        sums[own] = self.sums
+        return sums
+
+
+def raveled(codes: Sequence[Integers], levels: Sequence[Levels]) -> Integers:
+    """Each row's place in the full table of these levels."""
+    if math.prod(map(len, levels)) >= 2**63:
+        raise DataError("These factors have too many combinations of levels. Cross fewer of them.")
+    cells = codes[0]
+    for own, more in zip(codes[1:], levels[1:], strict=True):
+        cells = cells * np.int64(len(more)) + own
+    return cells

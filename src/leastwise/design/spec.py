@@ -162,7 +162,7 @@ class Spec:
     def labels(self) -> set[str]:
         """The columns that are used as labels."""
         factors = (v for v in (*self.variables, *self.absorbed) if v.role == "factor")
-        named = {v.column for v in factors if v.column is not None}
+        named = {n for v in factors if v.column or v.is_crossed for n in columns_in(v.node)}
         return named.union(self.cluster).difference(
             self.numeric, [self.weights, self.frequency, self.time]
         )

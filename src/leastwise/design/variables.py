@@ -1,12 +1,12 @@
 """What each part of a formula is: the target, a predictor or an absorbed factor."""
 
 from collections.abc import Iterable
+from functools import reduce
 
 from leastwise.design.check import Checker
 from leastwise.errors import DataError, FormulaError, quote
-from leastwise.formula.syntax import Node, backticked, columns_in, text
+from leastwise.formula.syntax import Node, backticked, columns_in, name, text, walk
 from leastwise.transforms.base import Variable
-from leastwise.transforms.factor import Factor
 
 
 def target_of(node: Node, check: Checker) -> Variable:
@@ -31,14 +31,18 @@ def predictor_of(node: Node, check: Checker) -> Variable:
 
 
 def absorbed_of(nodes: Iterable[Node], check: Checker) -> tuple[Variable, ...]:
-    groups = tuple(
-        predictor_of(node, check)._replace(role="factor")
-        for node in dict.fromkeys(nodes)
-        if node.op == "name" or (node.op == "call" and node.value in Factor.names)
-    )
-    if len(groups) != len(set(nodes)) or len(groups) > 2:
+    return tuple(dict.fromkeys(_absorbed(node, check) for node in nodes))
+
+
+def _absorbed(node: Node, check: Checker) -> Variable:
+    if all(part.op in ("name", "^", ":") for part in walk(node)):
+        columns = columns_in(node)
+        crossed = reduce(lambda a, b: Node(":", (a, b)), map(name, columns))
+        return Variable("^".join(columns), crossed, "factor")
+    variable = predictor_of(node, check) if node.op == "call" else None
+    if variable is None or variable.role != "factor":
         raise FormulaError(
-            "After | come one or two columns to absorb, as in y ~ x | firm + year. Put any other "
-            "factor before the |, as C(column)."
+            f"{quote(text(node))} cannot be absorbed. After | come columns, with + between them "
+            "and ^ for their combinations, as in y ~ x | firm + state^year."
         )
-    return groups
+    return variable

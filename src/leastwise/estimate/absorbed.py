@@ -7,12 +7,14 @@ the folds, those effects need only a slight correction, which takes no pass.
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from leastwise.arrays import EPSILON, Floats, Integers
-from leastwise.design.cells import CellSums
+from leastwise.arrays import EPSILON, Floats
+from leastwise.design.absorbed import parts_of
+from leastwise.design.cells import Cells, CellSums
+from leastwise.design.crossings import Crossings, Meetings
 from leastwise.design.encode import Encoder
 from leastwise.design.layout import Design
 from leastwise.design.select import Sample
@@ -27,9 +29,17 @@ from leastwise.moments.precision import PLAIN, Precision
 from leastwise.moments.products import level_sums
 from leastwise.options.fitting import Options
 from leastwise.passes.fitted import training_block
-from leastwise.read.labels import Labels, places
-from leastwise.solve.absorb import TOLERANCE, Absorbed, Effects, one_way, two_way
+from leastwise.read.labels import Labels
+from leastwise.read.threads import ordered_map
+from leastwise.solve.absorb import Absorbed, Effects
+from leastwise.solve.multiway import TOLERANCE, multiway
 from leastwise.solve.solution import TARGET, Problem
+
+_Sums: TypeAlias = tuple[tuple[CellSums, ...], Crossings | None]
+"""For each factor, its levels' counts, weights and sums; and, if there are several, their links."""
+
+_FOLD_TOLERANCE = 1e-7
+"""A fold's correction is itself slight, and its error averages out of the score."""
 
 
 def absorbing(training: TrainingSet, options: Options) -> Estimate:
@@ -65,15 +75,19 @@ def _of_whole(whole: TrainingSet) -> Absorbed:
 
     if "effects" not in whole.kept:
         reduction = whole.reduction()
-        effects = _effects(whole.sum("levels", prepare, whole.view()))
-        whole.kept["effects"] = Absorbed(effects, reduction.moments_in(reduction.design).centre, 0)
+        if whole.siblings:
+            sums = whole.sum("levels", prepare, whole.view())
+        else:  # no fold needs sums of its own
+            sums = whole.run(prepare(whole))
+        moments = reduction.moments_in(reduction.design)
+        whole.kept["effects"] = _solved(sums, moments, whole.spec.weights is not None, TOLERANCE)
     return whole.kept["effects"]  # type: ignore[no-any-return]
 
 
-def _raw_sums(design: Design, centre: Floats, sample: Sample) -> tuple[CellSums, ...]:
+def _raw_sums(design: Design, centre: Floats, sample: Sample) -> _Sums:
     encoder = Encoder(design.spec, sample.batch)
-    factors = [encoder.labels(variable) for variable in design.spec.absorbed]
-    if any(factor.codes.min() < 0 for factor in factors):
+    factors = [[*map(encoder.labels, parts_of(variable))] for variable in design.spec.absorbed]
+    if any(part.codes.min() < 0 for parts in factors for part in parts):
         raise NotFinite
     return _level_sums(training_block(design, None, sample.batch)[0], centre, sample, factors)
 
@@ -81,10 +95,11 @@ def _raw_sums(design: Design, centre: Floats, sample: Sample) -> tuple[CellSums,
 def _within_work(for_folds: bool, whole: TrainingSet) -> Callable[[Sample], Any]:
     design, absorbed = whole.reduction().design, _of_whole(whole)
     zeros, for_folds = np.zeros(design.width), for_folds and not whole.siblings
+    places = [np.arange(len(factor.levels)) for factor in absorbed.factors]
 
-    def work(sample: Sample) -> tuple[Moments, tuple[CellSums, ...] | None]:
+    def work(sample: Sample) -> tuple[Moments, _Sums | None]:
         block, codes = training_block(design, absorbed, sample.batch)
-        factors = [Labels(own, f.levels) for own, f in zip(codes, absorbed.factors, strict=True)]
+        factors = [[labels] for labels in map(Labels, codes, places)]
         sums = _level_sums(block, zeros, sample, factors) if for_folds else None
         return Moments.of(block, sample.weights, PLAIN, zeros), sums
 
@@ -92,37 +107,54 @@ def _within_work(for_folds: bool, whole: TrainingSet) -> Callable[[Sample], Any]
 
 
 def _level_sums(
-    block: Block, centre: Floats, sample: Sample, factors: Sequence[Labels]
-) -> tuple[CellSums, ...]:
-    """Each factor's sums by level and then, if there are two, the weight in each pair of levels."""
-    weights = sample.weights
-
-    def add_up(codes: Integers, count: int) -> Floats:
-        return level_sums(block, centre, weights, codes, count)
-
-    each = tuple(CellSums.of([factor], add_up) for factor in factors)
-    return (*each, CellSums.counted(factors, weights)) if len(factors) > 1 else each
-
-
-def _effects(sums: Sequence[CellSums]) -> tuple[Effects, ...]:
-    if len(sums) == 1:
-        return one_way(sums[0].levels[0], sums[0].sums)
-    first, second, pairs = sums
-    return two_way(pairs.levels, (first.sums, second.sums), pairs.codes, pairs.sums)
+    block: Block, centre: Floats, sample: Sample, factors: Sequence[Sequence[Labels]]
+) -> _Sums:
+    held, codes = zip(*map(Cells.held_by, factors), strict=True)
+    weights, each = sample.weights, []
+    for cells, own in zip(held, codes, strict=True):
+        sums = level_sums(block, centre, weights, own, len(cells.cells))
+        if sample.precision is not None:
+            sums = np.column_stack([sums, np.bincount(own, sample.frequency)])
+        each.append(CellSums(cells.levels, cells.cells, sums))
+    if len(factors) == 1:
+        return tuple(each), None
+    return tuple(each), Crossings((Meetings(held, codes, weights).distinct_if_cheap(),))
 
 
-def _corrected(
-    absorbed: Absorbed, within: Moments, sums: Sequence[CellSums]
-) -> tuple[Absorbed, Moments]:
+def _solved(sums: _Sums, moments: Moments, has_counts: bool, tolerance: float) -> Absorbed:
+    """`moments` are of the columns that were summed."""
+    (each, crossings), width = sums, len(moments.centre)
+    _, codes, weights = crossings.among(each) if crossings else Meetings((), (), None)
+    spreads = np.sqrt(moments.gram.diagonal()[1:] / moments.weight)
+    tables = [own.sums[:, :width] for own in each]
+    found = multiway(tables, codes, weights, spreads, tolerance, ordered_map)
+    factors = (
+        Effects(
+            own.cells if len(own.levels) > 1 else own.levels[0],
+            own.sums[:, 0].copy(),
+            table,
+            component,
+            own.levels if len(own.levels) > 1 else (),
+            own.sums[:, width].copy() if has_counts else None,
+            drift,
+        )
+        for own, table, component, drift in zip(each, *found[:3], strict=True)
+    )
+    return Absorbed(tuple(factors), moments.centre, 0, found.redundant, found.is_rank_exact)
+
+
+def _corrected(absorbed: Absorbed, within: Moments, sums: _Sums) -> tuple[Absorbed, Moments]:
     """From the whole's effects, and some rows net of them, to those rows' own."""
     gram, factors, explained = within.gram.copy(), [], np.zeros_like(within.gram[1:, 1:])
-    for whole, change, own in zip(absorbed.factors, _effects(sums), sums, strict=False):
-        explained += own.sums[:, 1:].T @ change.table
-        table = whole.table[places(change.levels, whole.levels)] + change.table
-        factors.append(replace(change, table=table))
+    changes = _solved(sums, within, False, _FOLD_TOLERANCE)
+    for whole, change, own in zip(absorbed.factors, changes.factors, sums[0], strict=True):
+        explained += own.sums[:, 1 : len(gram)].T @ change.table
+        levels, table = whole.levels[change.levels], whole.table[change.levels] + change.table
+        factors.append(replace(change, levels=levels, parts=whole.parts, table=table))
     gram[1:, 1:] -= (explained + explained.T) / 2
     gram[0, 1:] = gram[1:, 0] = 0
     noise = within.noise + (within.gram - gram).diagonal().clip(0) * (
-        EPSILON if len(factors) == 1 else TOLERANCE / 100
+        EPSILON if len(factors) == 1 else 100 * _FOLD_TOLERANCE**2
     )
-    return replace(absorbed, factors=tuple(factors)), replace(within, gram=gram, noise=noise)
+    changes = replace(changes, factors=tuple(factors), centre=absorbed.centre, total=absorbed.total)
+    return changes, replace(within, gram=gram, noise=noise)

@@ -105,11 +105,23 @@ MOMENTS = record(
     low=maybe(ARRAY),
     coarseness=maybe(ARRAY),
 )
+EFFECTS = record(
+    Effects,
+    levels=ARRAY,
+    weights=ARRAY,
+    table=ARRAY,
+    component=ARRAY,
+    parts=many(ARRAY),
+    rows=maybe(ARRAY),
+    drift=maybe(ARRAY),
+)
 ABSORBED = record(
     Absorbed,
-    factors=many(record(Effects, levels=ARRAY, weights=ARRAY, table=ARRAY, component=ARRAY)),
+    factors=many(EFFECTS),
     centre=ARRAY,
     total=FLOAT,
+    redundant=INT,
+    is_rank_exact=bool,
 )
 DESCENT = record(
     Descent,

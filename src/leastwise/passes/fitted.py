@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from leastwise.arrays import Array, Floats, Integers, Mask, namespace, to_host
+from leastwise.design.absorbed import absorbed_codes
 from leastwise.design.encode import Encoder
 from leastwise.design.layout import Design
 from leastwise.design.select import Sample
@@ -31,7 +32,7 @@ def training_block(
     encoder = Encoder(design.spec, batch)
     codes = encoder.codes(design)
     groups = [
-        encoder.labels(variable).recoded(factor.levels)
+        absorbed_codes(encoder, variable, factor)
         for variable, factor in zip(
             design.spec.absorbed, absorbed.factors if absorbed else (), strict=False
         )

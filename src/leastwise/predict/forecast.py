@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from leastwise.arrays import Array, Floats, Integers, Mask, beside, namespace, to_host
+from leastwise.design.absorbed import absorbed_codes, crossed_names, parts_of
 from leastwise.design.counts import range_of
 from leastwise.design.encode import Encoder
 from leastwise.design.shown import level_names, shown_level
@@ -16,7 +17,8 @@ from leastwise.model.record import Estimate
 from leastwise.moments.block import Block
 from leastwise.moments.products import densified, dot, no_ranges, transformed
 from leastwise.read.batch import Batch, is_missing
-from leastwise.read.labels import Levels
+from leastwise.read.labels import Labels, Levels
+from leastwise.solve.absorb import Effects
 from leastwise.transforms.base import Variable
 
 Cause = Literal["missing", "fault", "unknown"]
@@ -108,7 +110,7 @@ def _attempt(model: Estimate, found: Forecast, careful: bool) -> None:
     groups = []
     if model.absorbed:
         factors = zip(spec.absorbed, model.absorbed.factors, strict=True)
-        groups = [_codes(encoder, variable, factor.levels) for variable, factor in factors]
+        groups = [_absorbed_codes(encoder, variable, factor) for variable, factor in factors]
         _require_linked(model, groups)
         block = model.absorbed.within(block, groups)
     ranges = no_ranges(block)
@@ -159,14 +161,27 @@ def _codes(encoder: Encoder, variable: Variable, known: Levels) -> Integers:
     raise _Refused("unknown", codes < 0, why)
 
 
+def _absorbed_codes(encoder: Encoder, variable: Variable, effects: Effects) -> Integers:
+    if not effects.parts:
+        return _codes(encoder, variable, effects.levels)
+    if (codes := absorbed_codes(encoder, variable, effects)).min() >= 0:
+        return codes
+    parts = [*map(encoder.labels, parts_of(variable))]
+
+    def why(row: int) -> str:
+        own = [Labels(np.zeros(1, int), part.levels[part.codes[[row]]]) for part in parts]
+        return unseen(variable, crossed_names(encoder.spec, variable, own)[0])
+
+    raise _Refused("unknown", codes < 0, why)
+
+
 def unseen(variable: Variable, level: str) -> str:
     return f"{quote(variable.label)} is {quote(level)}, a level not seen in training."
 
 
 def _require_linked(model: Estimate, groups: list[Integers]) -> None:
     assert model.absorbed
-    parts = [f.component.take(own) for f, own in zip(model.absorbed.factors, groups, strict=True)]
-    if (apart := parts[0] != parts[-1]).any():
+    if (apart := model.absorbed.unlinked(groups)).any():
         names = " and ".join(quote(variable.label) for variable in model.spec.absorbed)
         reason = f"no training rows link these levels of {names}, so their sum is not known."
         raise _Refused("unknown", apart, lambda row: reason)

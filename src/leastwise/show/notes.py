@@ -39,6 +39,11 @@ def _findings(model: Model) -> Iterator[str]:
         yield from _on_levels(quote(spec.variables[factor].label), levels, counts.rows)
     if model.centred_total is not None:
         yield "The terms add up to a constant, so R² and F are about the mean."
+    if model.absorbed and not model.absorbed.is_rank_exact:
+        yield (
+            "The absorbed factors overlap in more ways than could be counted, so the degrees of "
+            "freedom are a conservative bound, and the standard errors may be slightly too large."
+        )
     if len(model.solution.nulls):
         yield from _aliases(model)
     yield from _on_solver(model)

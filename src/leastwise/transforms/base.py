@@ -28,6 +28,11 @@ class Variable(NamedTuple):
         """The column whose values it takes as they are, if there is one."""
         return str(self.node.value) if self.node.op == "name" else None
 
+    @property
+    def is_crossed(self) -> bool:
+        """Whether it is an absorbed factor with a level for each combination of some columns."""
+        return self.node.op == ":"
+
 
 class Check(Protocol):
     """Checks an expression against the kinds of its columns."""
