@@ -18,11 +18,12 @@ Look: TypeAlias = Literal["gap", "date", "figure", "word"]
 _DATE = re.compile(r"\d+([-/])\d+\1\d+.*|\d\d?\.\d\d?\.\d{2,4}")
 _FIGURE = re.compile(r"[^\w#]*\d[\d\W]*(?:[eE][-+]?\d+)?")
 _RULE = re.compile(r"[-=_+:| ]*[-=_]{3}[-=_+:| ]*|```")
-_UNIT = re.compile(
+# Few files need these two, so they are compiled only then.
+_UNIT = (
     r"[(\[].*[)\]]|.*[/%°$€£²³^].*|in .+|[kcmnµμ]?(?:[gmslLVWJ]|Hz|Pa|Wh|mol)|[hK]"
     r"|(?i:sec|min|hr|hour|day|year|yr|lb|ft|unit|deg|degc|ppm|ppb|psi|bar|rpm|usd|eur|gbp)s?"
 )
-_REMARK = re.compile(r"[*#†‡©¹²³]|[(\[]?\w[)\]] |[^:]{2,30}:( |$)|(?i:notes?|sources?)\b")
+_REMARK = r"[*#†‡©¹²³]|[(\[]?\w[)\]] |[^:]{2,30}:( |$)|(?i:notes?|sources?)\b"
 
 
 class Headless(DataError):
@@ -137,14 +138,18 @@ def find_footnotes(rows: Sequence[Row], layout: Layout, reading: Reading) -> int
         fits = len(row) in layout.widths
         is_full = fits and 2 * len(slots) > max(len(layout.slots), 2 * (len(layout.slots) > 1))
         has_value = any(look(row[slot]) == layout.looks.get(slot) for slot in slots)
-        if is_full or look(first) != "word" or (has_value and (fits or not _REMARK.match(first))):
+        if (
+            is_full
+            or look(first) != "word"
+            or (has_value and (fits or not re.match(_REMARK, first)))
+        ):
             break
         is_apart = i > 0 and not filled(rows[i - 1])
         could_be_row = fits and not is_apart and layout.looks.keys().isdisjoint(slots)
         if (reading.all_rows and fits) or (reading.every_row and could_be_row):
             break
         is_phrase = len(slots) == 1 and slots[0] in layout.looks and len(first.split()) > 2 * fits
-        if is_apart or is_phrase or _REMARK.match(first):
+        if is_apart or is_phrase or re.match(_REMARK, first):
             found = i
     return found
 
@@ -222,7 +227,7 @@ def _named_header(
 def _holds_names(row: Row) -> bool:
     """Whether its cells are distinct words, and are not mostly units."""
     cells = [row[slot].strip() for slot in filled(row)]
-    units = sum(bool(_UNIT.fullmatch(cell)) for cell in cells)
+    units = sum(bool(re.fullmatch(_UNIT, cell)) for cell in cells)
     is_distinct = len(set(cells)) == len(cells)
     return is_distinct and 2 * units < len(cells) and all(look(cell) == "word" for cell in cells)
 
