@@ -94,6 +94,14 @@ def test_only_the_chosen_columns_get_more_digits_and_keep_them_in_a_merge(asked,
     assert found.noise[3] < 10.0 ** (2 - asked) * found.gram[3, 3]
 
 
+def test_a_column_that_is_constant_in_a_batch_keeps_its_digits():
+    parts = [Moments.of(Block([np.full(9, value)], 9), None, Precision(34)) for value in (7.1, 0.3)]
+    found = (parts[0] + parts[1]).about(np.zeros(2))
+    total = sum(map(Fraction, (found.gram[1, 1], *found.low[:, 1, 1])))
+    assert found.precise.all()
+    assert abs(total / (9 * (Fraction(7.1) ** 2 + Fraction(0.3) ** 2)) - 1) < 1e-32
+
+
 def test_sums_within_a_large_level_round_no_worse_than_in_a_small_one():
     block, codes = Block([np.full(200_000, 0.1)], 200_000), np.zeros(200_000, int)
     assert digits(products.level_sums(block, np.zeros(2), None, codes, 1), [[2e5, 2e4]]) >= 14.5

@@ -48,9 +48,10 @@ def test_the_whitened_rows_are_orthonormal_and_give_the_fitted_values():
     assert rows @ solution.residual == pytest.approx(y - fitted)
 
 
+@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("alike", [0, 1e-10])
-def test_sixteen_digits_leave_a_dependency_in_doubt_and_more_settle_it(alike):
-    X, y = sample(alike)
+def test_sixteen_digits_leave_a_dependency_in_doubt_and_more_settle_it(alike, seed):
+    X, y = sample(alike, seed=seed)
     rough, fine = attempt(X, y), attempt(X, y, HIGHEST)
     assert np.isnan(rough.solution.coef).tolist() == [False, False, False, True]
     assert rough.doubts[0, 1:] == pytest.approx([0, -1, 0, 1], abs=1e-9)
@@ -67,6 +68,14 @@ def test_the_estimates_cover_the_true_errors_and_the_bound_covers_them(alike, no
         assert errors.within(Sensitivity(found).bound())
         assert 10 ** -digits(found.solution.coef, want.coef, want.se) < 10 * errors.coef < 1e-3
         assert abs(found.solution.rss / want.rss - 1) < 10 * errors.variance < 1e-3
+
+
+def test_a_residual_that_noise_has_made_negative_is_in_doubt():
+    X, y = sample(0)
+    moments = Moments.of(Block([y, X], len(y)))
+    moments.gram[4, 4] *= 1 - 20 * EPSILON
+    problem = Problem(np.array([0, 2, 3, 4]), moments.sizes * EPSILON, np.zeros(5, bool), len(y))
+    assert len(solve(moments, problem).doubts) == 1
 
 
 def test_the_culprits_are_the_near_copies():

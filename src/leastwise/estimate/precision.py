@@ -70,8 +70,14 @@ def _is_collinear(moments: Moments) -> bool:
 
 
 def _shared_centre(moments: Moments) -> Floats:
-    """Zero wherever that costs no digit, since taking zero away leaves no rounding to carry."""
-    return np.where(np.abs(moments.centre) > 4 * moments.spreads, moments.centre, 0.0)
+    """Within five deviations of the usual one, but so placed that subtracting it seldom rounds.
+
+    A short number is taken exactly from any value that is at least half as large.
+    """
+    lowered = 2 * (np.abs(moments.centre) - 5 * moments.spreads).clip(0)
+    fraction, exponent = np.frexp(lowered)
+    short = np.copysign(np.ldexp(np.floor(fraction * 256), exponent - 8), moments.centre)
+    return np.where(lowered < np.abs(moments.centre), short + 0.0, moments.centre)
 
 
 def solve_exactly(

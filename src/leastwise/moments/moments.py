@@ -154,7 +154,7 @@ def _pooled(sets: list[Moments], centre: Floats) -> Moments:
     noise, low = first.noise + last.noise * (len(sets) - 1), None
     least = gram.diagonal() * (2 * EPSILON)
     if first.low is not None or last.low is not None:
-        columns = np.union1d(0, np.flatnonzero(first.precise | last.precise))
+        columns = np.union1d(0, np.flatnonzero(_gains(first, centre) | _gains(last, centre)))
         parts, *others = (_moved_parts(each, columns, centre) for each in sets)
         for other in others:
             for place, part in enumerate(other):
@@ -166,6 +166,13 @@ def _pooled(sets: list[Moments], centre: Floats) -> Moments:
     seen = [each.coarseness for each in sets if each.coarseness is not None]
     ranges, coarseness = widest(first.ranges, last.ranges), np.sum(seen, axis=0) if seen else None
     return Moments(gram, centre, np.maximum(noise, least), ranges, low, coarseness)
+
+
+def _gains(moments: Moments, centre: Floats) -> Mask:
+    """The columns that moving in parts would leave precise: a constant one's sums are exact too."""
+    constant = (moments.noise == 0) & (moments.centre != centre) & (moments.low is not None)
+    gains: Mask = moments.precise | constant
+    return gains
 
 
 def _moved_parts(moments: Moments, columns: Integers, centre: Floats) -> Floats:

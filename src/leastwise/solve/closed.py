@@ -133,7 +133,7 @@ def _examine(
     # Whole counts leave no room for a near miss, so a dependency among indicators is certain.
     counted = ~(participants(nulls, moments, 0.0) & ~problem.indicators).any(axis=1)
     slack = SLACK_MARGIN * np.sqrt((limits + _NOISE_MARGIN * noises) / moments.weight)
-    return slack, (squares + noises > limits) & ~counted
+    return slack, (squares.clip(0) + noises > limits) & ~counted
 
 
 def rounding_limits(vectors: Floats, problem: Problem) -> Floats:
