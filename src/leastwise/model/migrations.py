@@ -36,6 +36,11 @@ def _from_2(model: Document) -> Document:
     spec["terms"] = [{"variables": variables, "full": full} for variables, full in spec["terms"]]
     keys = ("type", "order", "decimal", "day_first", "unit")  # format 1 has no unit
     spec["kinds"] = {n: dict(zip(keys, kind, strict=False)) for n, kind in spec["kinds"].items()}
+    # With na="none", a file's NA used to be missing all the same.
+    factors = model["absorbed"]["factors"] if model["absorbed"] else []
+    levels = [*model["design"]["levels"].values(), *(factor["levels"] for factor in factors)]
+    if "none" in model["reading"]["na"] and not any("NA" in each["values"] for each in levels):
+        model["reading"]["na"].append("NA")
     model["counts"] = model.pop("census")
     model["test_history"] = model["descent"] and model["descent"].pop("test_mse")
     return model

@@ -29,7 +29,7 @@ def _encoding(name: str, value: Any) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class FileOptions(Declared):
-    """All but `na` and `all_rows` are for files only."""
+    """`sheet`, `header`, `encoding` and `fold_case` are for files only."""
 
     na: Any = option(
         (),

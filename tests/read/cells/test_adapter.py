@@ -1,6 +1,7 @@
 """A level that a model knows is that level in new rows, whatever holds them."""
 
 import datetime as dt
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -51,3 +52,12 @@ def test_a_level_is_never_guessed(trained, new):
 def test_an_update_may_bring_the_first_long_labels():
     old, new = {"g": [1.0, 2.0e6] * 3, "y": Y}, {"g": [2**60, 2**60 + 1] * 3, "y": Y}
     assert len(lw.fit(old, "y ~ C(g)").update(new).terms) == 4
+
+
+def test_an_old_model_whose_dates_were_text_answers_as_it_did(save):
+    """Release 0.2.0 fitted y ~ C(week) to these rows, with na="none"."""
+    fit = lw.load(Path(__file__).parent / "fixtures" / "format-2-weeks.json")
+    weeks = ["7 Jan 2024", "14 Jan 2024", "21 Jan 2024"] * 2 + ["NA"]
+    rows = "".join(f"{week},{y}\n" for week, y in zip(weeks, [*Y, 9], strict=True))
+    assert digits(fit.predict(save(f"week,y\n{rows}")), [*MEANS, np.nan]) >= 12
+    assert digits(fit.predict({"week": weeks[:6]}), MEANS) >= 12

@@ -46,7 +46,9 @@ def spelling_findings(cells: pl.Series, values: Array, kind: Kind) -> Findings:
         return {Units: Units.of(cells)}
     if kind.type != "date":
         return {}
-    cells = cells.str.strip_chars().set(pl.Series(np.isnan(values)), None)
+    is_iso = (cells.str.len_bytes() == 10) & (cells < "A") & (cells.str.slice(4, 1) == "-")
+    rows = np.flatnonzero(~(is_iso.fill_null(True).to_numpy() | np.isnan(values)))
+    cells, values = cells.gather(rows).str.strip_chars(), values[rows]
     return {ShortYears: ShortYears.of(cells, values), Offsets: Offsets.of(cells, values)}
 
 

@@ -51,7 +51,10 @@ def dates(cells: pl.Series, day_first: bool | None) -> pl.Series:
 def iso_ticks(cells: pl.Series) -> pl.Series:
     """Microseconds since 1970 for the two commonest forms, which need no patterns; or null."""
     lengths = cells.str.len_bytes().fill_null(0)
-    days = cells.set(lengths != 10, None).str.to_date("%Y-%m-%d", strict=False)
+    is_day = lengths == 10
+    days = (cells if is_day.all() else cells.set(~is_day, None)).str.to_date(
+        "%Y-%m-%d", strict=False
+    )
     ticks = days.cast(pl.Float64) * MICROSECONDS_A_DAY
     if not (lengths == 19).any():
         return ticks

@@ -79,6 +79,8 @@ class Survey:
 
     def _of_decimals(self, column: TextColumn) -> Kind:
         cells = pl.Series(list(self.levels), dtype=pl.String)
+        if column.expected and self.forms.count("huge"):  # which an old model rounded too
+            return Kind("number")
         if column.expected or not same_numbers(cells, "."):
             plain = TextColumn(column.name, Reading(decimal="."), True, column.expected)
             if plain.kind(self.forms, set()).type != "text":

@@ -1,6 +1,5 @@
 """Dask frames and arrays: each partition is read as a table, wherever it lives."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -10,7 +9,6 @@ from typing import Any, NamedTuple
 
 import dask
 import numpy as np
-from dask.task_spec import Task
 
 from leastwise.errors import DataError, quote
 from leastwise.options.reading import Reading
@@ -20,17 +18,19 @@ from leastwise.read.labels import Labels
 from leastwise.read.merging import merge, merge_all
 from leastwise.read.source import Kind, Part, Request, Stored
 from leastwise.read.sources import memory
+from leastwise.read.sources.dask_graphs import (
+    can_join,
+    is_array,
+    joined,
+    paired,
+    paths_read,
+    shuffles,
+    without_rows,
+)
 from leastwise.read.sources.row_order import RowOrder, order_marks
-from leastwise.read.sources.tables import as_vector
 from leastwise.read.sources.typed import TypedSource
 
-_SHUFFLE = re.compile("diskshuffle|zpartd|p2p|shuffle-transfer|hash-join")
-"""The tasks that hand rows on in the order in which they happen to arrive."""
 _ORDER = "The Dask collection", "Call .persist() on it first, and sort it if the order matters."
-_SEPARATE_RUNS = (
-    "X and y come from separate runs of a Dask merge or shuffle, so their rows may not correspond. "
-    "Pass the one frame that holds both, with a formula."
-)
 _USUAL_ROWS = 1 << 18
 
 
@@ -41,87 +41,14 @@ def open_data(
         raise DataError("When X is a Dask collection, y and any weights must be too.")
     # A partition is no whole table, so its last row is no total.
     tables = _Tables(replace(reading, all_rows=True), tuple(beside), names)
-    specimen = tables.open(*map(_without_rows, (data, *beside.values())))
-    if _can_join(data, beside):
-        data = _joined(data, beside)
+    specimen = tables.open(*map(without_rows, (data, *beside.values())))
+    if can_join(data, beside):
+        data = joined(data, beside)
         tables, collections = replace(tables, beside=()), [data]
         specimen = tables.open(data._meta)
     else:
-        collections = _paired(data, list(beside.values()))
+        collections = paired(data, list(beside.values()))
     return Partitioned(specimen.names, [], StoredKinds(reading), collections, tables, specimen)
-
-
-def _can_join(data: Any, beside: Mapping[str, Any]) -> bool:
-    """Whether the other columns come from the same frame, so that Dask can pair their rows."""
-    if not (beside and all(hasattr(each, "expr") for each in (data, *beside.values()))):
-        return False
-    from dask.dataframe.dask_expr._expr import are_co_aligned
-
-    return not _is_array(data) and are_co_aligned(data.expr, *(v.expr for v in beside.values()))
-
-
-def _joined(data: Any, beside: Mapping[str, Any]) -> Any:
-    """One frame. From two graphs, Dask may run a shuffle twice, and order X and y differently."""
-    import dask.dataframe as dd
-
-    join = partial(_with_columns, tuple(beside))
-    parts = [each.clear_divisions() for each in (data, *beside.values())]
-    meta = join(*(part._meta for part in parts))
-    whole = dd.map_partitions(join, *parts, meta=meta, align_dataframes=False)
-    if len(_shuffles(whole.optimize())) > max(len(_shuffles(part.optimize())) for part in parts):
-        raise DataError(_SEPARATE_RUNS)
-    return whole
-
-
-def _with_columns(names: Sequence[str], frame: Any, *columns: Any) -> Any:
-    if not all(column.index.equals(frame.index) for column in columns):
-        raise DataError("X and y hold different rows. Filter their frame before taking them apart.")
-    frame = frame if frame.ndim == 2 else frame.to_frame(frame.name or "x1")
-    return frame.assign(**{n: as_vector(c, n).array for n, c in zip(names, columns, strict=True)})
-
-
-def _paired(data: Any, others: list[Any]) -> list[Any]:
-    """The collections, with partitions that hold the same rows."""
-    if any(_shuffles(other) != _shuffles(data) for other in others):
-        raise DataError(_SEPARATE_RUNS)
-    if not _is_array(data):
-        if any(other.npartitions != data.npartitions for other in others):
-            raise DataError("X and y must have the same partitions. Take them from one frame.")
-        return [data, *others]
-    if not all(map(_is_array, others)):
-        raise DataError("When X is a Dask array, y and any weights must be Dask arrays too.")
-    if any(np.isnan(array.shape[0]) for array in (data, *others)):
-        raise DataError("Call .compute_chunk_sizes() on the Dask arrays first.")
-    if any(len(other) != len(data) for other in others):
-        raise DataError(f"X has {len(data):,} rows, but y or the weights do not.")
-    return [array.rechunk((data.chunks[0], *array.shape[1:])) for array in (data, *others)]
-
-
-def _is_array(collection: Any) -> bool:
-    return hasattr(type(collection), "chunks")
-
-
-def _without_rows(collection: Any) -> Any:
-    if _is_array(collection):
-        return np.empty((0, *collection.shape[1:]), collection.dtype)
-    return collection._meta
-
-
-def _paths_in(value: Any) -> Iterator[Path]:
-    """Dask's readers keep a `path`: of Parquet files on the step, and of text on each block."""
-    if isinstance(value, list | tuple):
-        for item in value:
-            yield from _paths_in(item)
-    elif isinstance(value, Task):
-        yield from _paths_in(value.args)
-    elif "path" in (*getattr(value, "_parameters", ()), *getattr(value, "__dict__", ())):
-        for path in map(Path, np.ravel(value.path).tolist()):
-            yield from path.rglob("*") if path.is_dir() else [path]
-
-
-def _shuffles(collection: Any) -> set[str]:
-    names = {key[0] if isinstance(key, tuple) else key for key in collection.__dask_graph__()}
-    return {name for name in names if _SHUFFLE.search(str(name))}
 
 
 @dataclass(frozen=True)
@@ -163,11 +90,7 @@ class Partitioned(TypedSource):
 
     @property
     def paths(self) -> tuple[Path, ...]:
-        steps = (
-            step for each in self.collections if not _is_array(each) for step in each.expr.walk()
-        )
-        found = (path for step in steps for path in _paths_in([step, *step.operands]))
-        return tuple(dict.fromkeys(found))
+        return tuple(dict.fromkeys(path for each in self.collections for path in paths_read(each)))
 
     def stored(self, name: str) -> Stored:
         if name not in self._stored:
@@ -202,7 +125,7 @@ class Partitioned(TypedSource):
 
     def rough_rows(self) -> int:
         data = self.collections[0]
-        return len(data) if _is_array(data) else int(data.npartitions * _USUAL_ROWS)
+        return len(data) if is_array(data) else int(data.npartitions * _USUAL_ROWS)
 
     def parts(self, request: Request) -> Iterator[Part]:
         reader = self.typing.reader(request.kinds)
@@ -223,15 +146,15 @@ class Partitioned(TypedSource):
     def _pieces(self, names: Sequence[str]) -> list[tuple[Any, ...]]:
         """Each partition of the collections, as delayed values."""
         data, *others = self.collections
-        if not _is_array(data) and data.ndim == 2:
+        if not is_array(data) and data.ndim == 2:
             data = data[[key for key in data.columns if str(key) in names] or [*data.columns[:1]]]
         # Each collection would be optimised by itself, and so could be fused in its own way.
-        is_safe = not others or (_is_array(data) and not _shuffles(data))
+        is_safe = not others or (is_array(data) and not shuffles(data))
         delayed = [np.ravel(each.to_delayed(optimize_graph=is_safe)) for each in (data, *others)]
         return list(zip(*delayed, strict=True))
 
     def _has_known_shapes(self) -> bool:
-        return _is_array(self.collections[0]) and not _shuffles(self.collections[0])
+        return is_array(self.collections[0]) and not shuffles(self.collections[0])
 
     def _measured(self, reader: ColumnReader) -> Sequence[_Shape]:
         if self._has_known_shapes():
