@@ -111,6 +111,16 @@ def test_a_pilot_foretells_the_need_for_more_digits(alike, wanted):
     assert first.digits == wanted
 
 
+@pytest.mark.parametrize("options", [{}, {"cv": 3}, {"where": "x > -9"}])
+def test_many_years_and_their_squares_are_read_once(passes, options):
+    rng = np.random.default_rng(8)
+    year, x, y = rng.integers(1990, 2026, 50) * 1.0, rng.normal(size=50), rng.normal(size=50)
+    rows = {name: np.tile(c, 20_000) for name, c in {"year": year, "x": x, "y": y}.items()}
+    fit = lw.fit(rows, "y ~ x + year + I(year^2)", **options)
+    assert [*passes] == [0, 5]  # the pilot, and then all the rows
+    assert digits(fit.coef, exact_fit(with_ones(x, year, year**2), y).coef) >= 13
+
+
 def test_an_exact_fit_of_many_rows_needs_no_more_digits(passes):
     X = np.random.default_rng(4).normal(size=(30_000, 3))
     fit = lw.fit(X, 1 + X @ [1, -2, 0.3])

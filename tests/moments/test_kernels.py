@@ -129,8 +129,8 @@ def test_incomplete_rows_leave_no_trace(batch_rows, width, dtype, role):
     counts = got._model.counts
     assert got._model.ranges == want._model.ranges
     assert np.array_equal(counts.rounding, want._model.counts.rounding)
-    counts = {f"x{j + 1}": count for j, count in enumerate(np.isnan(X).sum(0))}
-    assert counts.missing == counts | {"y": 9}
+    lacking = {f"x{j + 1}": count for j, count in enumerate(np.isnan(X).sum(0))}
+    assert counts.missing == lacking | {"y": 9}
 
 
 def test_a_term_with_no_value_is_not_taken_for_a_gap():

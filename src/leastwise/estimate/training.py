@@ -14,6 +14,7 @@ from leastwise.design.reduction import Reduction, reduce_sample
 from leastwise.design.select import Sample
 from leastwise.design.spec import Spec
 from leastwise.estimate.fold_sums import FoldSums
+from leastwise.estimate.pilot import pilot_of
 from leastwise.estimate.precision import first_precision
 from leastwise.estimate.usable import require_usable
 from leastwise.moments.precision import Precision
@@ -85,7 +86,7 @@ class TrainingSet:
             source, earlier = self.data.source, self.earlier
             width = earlier.design.width if earlier and earlier.design else self.spec.dense_width
             kept["first"] = first_precision(
-                source.rough_rows(), width, source.is_text, bool(earlier)
+                source.rough_rows(), width, source.is_text, bool(earlier), pilot_of(self.data)
             )
         return kept["first"]  # type: ignore[no-any-return]
 
