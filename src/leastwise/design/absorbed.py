@@ -25,11 +25,29 @@ def parts_of(variable: Variable) -> list[Variable]:
 def absorbed_codes(encoder: Encoder, variable: Variable, effects: Effects) -> Integers:
     """Each row's place among the factor's levels; -1 if it is not one of them."""
     if not effects.parts:
-        return encoder.labels(variable).recoded(effects.levels)
+        return _codes(encoder, variable, effects.levels)
     parts = zip(parts_of(variable), effects.parts, strict=True)
-    codes = [encoder.labels(part).recoded(levels) for part, levels in parts]
-    cells = places(raveled(codes, effects.parts), effects.levels)
+    codes = [_codes(encoder, part, levels) for part, levels in parts]
+    cells = _looked_up(raveled(codes, effects.parts), effects.levels)
     return np.where(np.minimum.reduce(codes) < 0, -1, cells)
+
+
+def _codes(encoder: Encoder, variable: Variable, known: Levels) -> Integers:
+    column = None if variable.column is None else encoder.batch[variable.column]
+    if isinstance(column, np.ndarray) and column.dtype.kind == "i" and known.dtype == np.int64:
+        return _looked_up(column, known)
+    return encoder.labels(variable).recoded(known)
+
+
+def _looked_up(numbers: Integers, known: Levels) -> Integers:
+    """It is quickest not to find the rows' own levels first, if the known ones lie close."""
+    least, most = int(known[0]), int(known[-1])
+    if most - least > 8 * len(numbers) or numbers.min() < least or numbers.max() > most:
+        return Labels.of_numbers(numbers).recoded(known)
+    steps = np.subtract(numbers, least, dtype=np.int64)
+    if most - least < len(known):
+        return steps
+    return places(np.arange(least, most + 1), known).take(steps)
 
 
 def absorbed_names(spec: Spec, variable: Variable, effects: Effects) -> list[str]:

@@ -80,14 +80,18 @@ class CellSums(Cells):
         return np.column_stack([np.bincount(codes, column, count) for column in self.sums.T])
 
     def __add__(self, other: "CellSums") -> "CellSums":
+        if not (len(self.cells) and len(other.cells)):
+            return self if len(self.cells) else other
         both = self.joined(other)
         return CellSums(both.levels, both.cells, self._sums_in(both) + other._sums_in(both))
 
     def _sums_in(self, wider: Cells) -> Floats:
         if (own := self.places_in(wider)) is None:
             return self.sums
-        sums = np.zeros((len(wider.cells), *self.sums.shape[1:]))
-        sums[own] = self.sums
+        sources = np.full(len(wider.cells), -1)
+        sources[own] = np.arange(len(own))
+        sums = self.sums.take(sources, axis=0)
+        sums[np.flatnonzero(sources < 0)] = 0
         return sums
 
 
