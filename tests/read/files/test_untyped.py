@@ -155,3 +155,18 @@ def test_years_of_two_digits_that_fall_together(column, years):
 def test_years_of_two_digits_that_would_be_split_are_refused(column, years, form):
     with pytest.raises(DataError, match=r"'x' has years of two digits.*four digits"):
         column([form.format(year % 100) for year in years])
+
+
+@pytest.mark.usefixtures("small_parts")
+@pytest.mark.parametrize("cell", ["1.15292E+18", "1,15292E+18", "1.152921504606847e+18"])
+def test_labels_that_were_saved_without_their_digits_are_refused(column, cell):
+    for cells in [cell, 5], [*range(LATE), cell]:
+        with pytest.raises(DataError, match="lost its last digits"):
+            column(cells, labels={"x"})
+    assert column([cell, "2"]).columns["x"] == [float(cell.replace(",", ".")), 2]
+
+
+def test_labels_that_excel_has_shortened_are_refused(column):
+    with pytest.raises(DataError, match=r"'4.01234E\+12' is a label"):
+        column(["4.01234E+12", "4.01234E+12"], labels={"x"})
+    assert column(["1.5e+11", "2e+11"], labels={"x"}).columns["x"] == [1.5e11, 2e11]

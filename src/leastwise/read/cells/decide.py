@@ -119,6 +119,12 @@ class TextColumn:
         """Labels are numbers or dates if they all are, beyond doubt and without loss."""
         figures, days = found.figures, found.count(*DATES)
         others = found.words + found.count("none", "None")
+        if found.count("rounded") and not days + others:
+            problem = (
+                "is a label that has lost its last digits, so different labels may have merged. "
+                "Save the column again as integers or as text."
+            )
+            raise DataError(self._at(found.first("rounded"), problem))
         is_exact = not found.count("long", "unsigned", "huge") or (
             figures == found.count(*WHOLE) and not (found.count("unsigned") and found.has_minus)
         )

@@ -19,6 +19,8 @@ WHOLE = ("whole", "long", "unsigned")
 NUMBERS = (*WHOLE, "huge", ".", ",", "lone dot", "lone comma")
 DATES = ("date", "day first", "month first", "either first")
 WORDS = ("word", "measure", "boolean")
+_ROUNDED = r"^-?[0-9][.,](?:[0-9]{4,5}E\+1[1-5]|[0-9]+[eE]\+?(?:1[6-9]|[2-9][0-9]))$"
+"""A long integer as Excel or a float prints it. Such a cell is also counted as "rounded"."""
 
 
 class Example(NamedTuple):
@@ -95,8 +97,9 @@ def _counted(stacked: pl.DataFrame, origin: Origin) -> dict[int, FormCounts]:
     stacked, cell = stacked.drop_nulls(), pl.col("cell")
     if stacked.is_empty():
         return {}
+    rounded = stacked.filter(cell.str.contains(_ROUNDED)).with_columns(form=pl.lit("rounded"))
     groups = (
-        stacked.with_columns(form=_forms(stacked["cell"]))
+        pl.concat([stacked.with_columns(form=_forms(stacked["cell"])), rounded])
         .group_by("column", "form")
         .agg(
             pl.col("times").cast(pl.Int64).sum(),
