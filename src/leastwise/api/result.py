@@ -145,6 +145,19 @@ class Fit:
             raise OptionError("Only a fit with solver=lw.GradientDescent() has a history.")
         return frame(descent.columns(self.terms, self._model.test_history))
 
+    @property
+    def path(self) -> "pl.DataFrame":
+        """The alphas that were tried: alpha, mse, mse_se, kept, chosen, and each coefficient.
+
+        >>> rows = {"x": range(10), "y": [0, 2, 3, 7, 8, 9, 13, 14, 15, 19]}
+        >>> lasso = leastwise.Lasso(alphas=[0.1, 9])
+        >>> leastwise.fit(rows, "y", penalty=lasso).path["kept"].to_list()
+        [0, 1]
+        """
+        from leastwise.analyse.path import path_columns
+
+        return frame(path_columns(self._model))
+
     def coefficients(self, level: float = 0.95) -> "pl.DataFrame":
         """One row a coefficient: term, estimate, se, t, p, low and high."""
         return frame({"term": self.terms, **self._model.coefficients(level)})
@@ -230,16 +243,41 @@ class Fit:
         to = self._output(output)
         row_frames(self._model, self._rows.training(), lambda frames: write_table(frames, to))
 
-    def effects(self, by: str | None = None, level: float = 0.95) -> "pl.DataFrame":
-        """The average effect of each predictor, and of each level against its baseline."""
+    def importance(self) -> "pl.DataFrame":
+        """Whole terms, by the R² lost without each; and the change across each one's usual range.
+
+        >>> rows = {"a": [1, 0, 0, 1, 0], "x": [1, 2, 3, 4, 5], "y": [4, 5, 7, 10, 11]}
+        >>> leastwise.fit(rows, "y ~ a + x").importance()["term", "from", "to"].rows()
+        [('x', '1', '5'), ('a', '0', '1')]
+        """
+        from leastwise.analyse.importance import importance
+
+        return frame(importance(self._model, self._rows))
+
+    def effects(
+        self, by: str | None = None, level: float = 0.95, *, at: Any = None, **reading: Any
+    ) -> "pl.DataFrame":
+        """The average effect of each predictor, and of each level against its baseline.
+
+        `at` gives every row these values first, in each combination: {"TV": [50, 100]}.
+        """
         from leastwise.analyse.effects import effects
 
-        return frame(effects(self._model, self._rows.training, by, level))
+        return frame(
+            effects(self._model, self._rows.training, by, level, at, self._reading(reading))
+        )
 
-    def contrast(self, a: Any, b: Any, level: float = 0.95, **reading: Any) -> "pl.DataFrame":
-        """The change from scenario `a` to `b`. What neither names keeps each row's own value."""
+    def contrast(
+        self, a: Any, b: Any = None, level: float = 0.95, **reading: Any
+    ) -> "pl.DataFrame":
+        """The change from scenario `a` to `b`. What neither names keeps each row's own value.
+
+        A scenario sets values, as {"TV": 100} does, or steps from them, as "TV +10%" does. One
+        scenario alone is compared with the rows as they are.
+        """
         from leastwise.analyse.effects import contrast
 
+        a, b = ({}, a) if b is None else (a, b)
         return frame(
             contrast(self._model, self._rows.training, a, b, level, self._reading(reading))
         )

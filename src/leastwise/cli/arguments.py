@@ -55,7 +55,8 @@ model_options = together(
     value("--epochs", "N", "How many steps to take.", type=int),
     value("--start", "W,W,...", "The first weights; zeros by default."),
     value("--penalty", "KIND", "ridge, lasso or elasticnet."),
-    value("--alpha", "A", "The penalty's strength; else cross-validated.", type=float),
+    value("--alpha", "A[,A...]", "The penalty's strength, or those to cross-validate."),
+    value("--rule", "min|1se", "1se takes the strongest alpha within an error of the best."),
     value("--l1-ratio", "SHARE", "The lasso's share of elasticnet.", type=float),
 )
 as_json = switch("--json", "Print JSON, at full precision.", "as_json")
@@ -68,7 +69,7 @@ def keywords(parsed: dict[str, Any]) -> dict[str, Any]:
     source = click.get_current_context().get_parameter_source
     given = {name: v for name, v in parsed.items() if source(name) != ParameterSource.DEFAULT}
     solver = _solver(*(given.pop(key, None) for key in ("solver", "rate", "epochs", "start")))
-    penalty = _penalty(*(given.pop(key, None) for key in ("penalty", "alpha", "l1_ratio")))
+    penalty = _penalty(*(given.pop(key, None) for key in ("penalty", "alpha", "l1_ratio", "rule")))
     return given | {key: v for key, v in (("solver", solver), ("penalty", penalty)) if v}
 
 
@@ -82,13 +83,15 @@ def _solver(kind: str | None, rate: Any, epochs: Any, start: Any) -> GradientDes
     return None
 
 
-def _penalty(written: str | None, alpha: Any, l1_ratio: Any) -> ElasticNet | None:
+def _penalty(written: str | None, alpha: Any, l1_ratio: Any, rule: Any) -> ElasticNet | None:
     kind = "".join(filter(str.isalpha, written or "")).lower()
     ratios = {"ridge": 0.0, "lasso": 1.0, "elasticnet": 0.5}
     if l1_ratio is not None and kind != "elasticnet":
         raise OptionError("--l1-ratio is for --penalty elasticnet.")
-    if written is None and alpha is None:
+    if written is None and alpha is None and rule is None:
         return None
     if kind not in ratios:
         raise OptionError("Name the penalty: --penalty ridge, lasso or elasticnet.")
-    return ElasticNet(alpha, ratios[kind] if l1_ratio is None else l1_ratio)
+    alpha, alphas = (None, alpha.split(",")) if "," in (alpha or "") else (alpha, None)
+    l1_ratio = ratios[kind] if l1_ratio is None else l1_ratio
+    return ElasticNet(alpha, l1_ratio, alphas=alphas, rule=rule or "min")

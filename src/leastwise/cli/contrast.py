@@ -10,12 +10,15 @@ from leastwise.cli import arguments
 from leastwise.cli.arguments import value
 from leastwise.cli.output import columns_of, show, show_json
 from leastwise.cli.typed import typed_values
+from leastwise.options.steps import step_in
 
 
 @click.command()
 @click.argument("model")
 @value("--from", "NAME=VALUE", "The first scenario.", "before", multiple=True)
-@value("--to", "NAME=VALUE", "The second scenario.", "after", multiple=True)
+@value(
+    "--to", "NAME=VALUE", 'The second scenario. A step is like "TV +10%".', "after", multiple=True
+)
 @value("--data", "FILE", "The training rows, if they are needed.")
 @arguments.level
 @arguments.as_json
@@ -36,10 +39,16 @@ def contrast(
     fit, reading = lw.load(model), arguments.keywords(options)
     if data is not None:
         fit = fit.attach(data, **reading)
-    a, b = typed_values(fit, before), typed_values(fit, after)
+    a, b = _scenario(fit, before), _scenario(fit, after)
     table = columns_of(fit.contrast(a, b, level, **reading))
     if as_json:
         show_json(records(table)[0])
     else:
         first, second = (", ".join(words) or "the rows as they are" for words in (before, after))
         show(effect_sections(table, level, f"Change in {fit.target}, from {first} to {second}"))
+
+
+def _scenario(fit: "lw.Fit", words: Sequence[str]) -> list[Any]:
+    known = {name.casefold() for name in fit.columns}
+    steps = [w for w in words if (s := step_in(w)) and ("=" not in w or s[0].casefold() in known)]
+    return [typed_values(fit, [word for word in words if word not in steps]), *steps]

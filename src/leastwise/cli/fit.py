@@ -11,6 +11,7 @@ import leastwise as lw
 from leastwise.cli import arguments
 from leastwise.cli.arguments import switch, value
 from leastwise.cli.output import columns_of, remark, show, show_json
+from leastwise.cli.typed import typed_values
 from leastwise.errors import FileError, OptionError, quote
 from leastwise.formula.syntax import backticked
 from leastwise.options.fitting import Options
@@ -28,8 +29,11 @@ from leastwise.write.output import MODEL, PAGE, TABLE, Output
 @value("--report", "FILE", "Write an HTML report.")
 @value("--rows", "FILE", "Write each row's residual and influence.")
 @switch("--diagnostics", "Add ANOVA, VIF and checks.")
+@switch("--importance", "Add the terms in order of importance.")
+@switch("--path", "Add the alphas that a penalty tried.", "with_path")
 @switch("--effects", "Add each predictor's average effect.")
 @value("--by", "COL", "Give the effects for each level of this.")
+@value("--at", "NAME=VALUE", "Give the effects with a predictor at this value.", multiple=True)
 @value("--hypothesis", "TEXT", 'Test a restriction, like "TV = Radio".', multiple=True)
 @arguments.level
 @arguments.as_json
@@ -46,8 +50,11 @@ def fit(
     report: str | None,
     rows: str | None,
     diagnostics: bool,
+    importance: bool,
+    with_path: bool,
     effects: bool,
     by: str | None,
+    at: Sequence[str],
     hypothesis: Sequence[str],
     level: float,
     as_json: bool,
@@ -66,12 +73,19 @@ def fit(
     formula, given = _formula(formula, y, x, drop, categorical), arguments.keywords(options)
     source = open_source(file, replace(Options.of(given).reading, columns=mentioned(formula)))
     _check_outputs([(save, MODEL), (report, PAGE), (rows, TABLE)], source.paths)
-    if report or rows or diagnostics or effects or by:
+    if report or rows or diagnostics or effects or by or at:
         source.expect_more_passes()
     fitted, found = lw.fit(source, formula, **given), {}
     sections = [*fitted.summary(level).sections] if not as_json else []
-    if effects or by is not None:
-        found["effects"] = columns_of(fitted.effects(by, level))
+    if importance:
+        found["importance"] = columns_of(fitted.importance())
+        sections += results.importance_sections(found["importance"], fitted.target)
+    if with_path:
+        found["path"] = columns_of(fitted.path)
+        sections += results.path_sections(found["path"])
+    if effects or by is not None or at:
+        settings = typed_values(fitted, at, several=True)
+        found["effects"] = columns_of(fitted.effects(by, level, at=settings))
         title = f"Average effects on {fitted.target}"
         sections += results.effect_sections(found["effects"], level, title)
     if hypothesis:

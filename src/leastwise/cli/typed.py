@@ -7,7 +7,8 @@ from leastwise.errors import OptionError, quote, suggestion
 from leastwise.options.reading import Typed
 
 
-def typed_values(fit: "lw.Fit", words: Sequence[str]) -> Typed:
+def typed_values(fit: "lw.Fit", words: Sequence[str], several: bool = False) -> Typed:
+    """With `several`, a name may come again with another value."""
     values, known = Typed(), {name.casefold() for name in fit.columns}
     for word in words:
         # A name may itself hold an equals sign, so take the longest that the model knows.
@@ -19,7 +20,7 @@ def typed_values(fit: "lw.Fit", words: Sequence[str]) -> Typed:
         if name.casefold() not in known:
             offer = suggestion(name, fit.predictors, "predictors")
             raise OptionError(f"{quote(name)} is not a predictor of the model. {offer}")
-        if name in values:
+        if name in values and not several:
             raise OptionError(f"{quote(name)} is given twice. For several rows, use a file.")
-        values[name] = [word[cut + 1 :]]
+        values.setdefault(name, []).append(word[cut + 1 :])
     return values

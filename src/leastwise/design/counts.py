@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from leastwise.arrays import Array, Floats, Mask, namespace, to_host
+from leastwise.design.cells import CellSums
 from leastwise.design.rounding import rounding_of
 from leastwise.design.select import Sample
 from leastwise.design.spec import Spec
@@ -26,6 +27,8 @@ class Counts:
     """The least and the greatest value of each of the spec's numeric columns."""
     rounding: Floats | None = None
     """The relative error of each of those columns, where it is more than float64's."""
+    by_level: dict[int, CellSums] = field(default_factory=dict)
+    """The rows of each factor's levels, if weights keep the moments from telling them."""
 
     @property
     def worst_columns(self) -> str:
@@ -47,6 +50,7 @@ class Counts:
             if rows
             else self.ranges,
             np.max(roundings, axis=0) if roundings else None,
+            merge(self.by_level, other.by_level),
         )
 
 

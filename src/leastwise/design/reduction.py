@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from leastwise.arrays import Floats
+from leastwise.design.cells import CellSums
 from leastwise.design.counts import Counts, counts_of
 from leastwise.design.encode import Encoder
 from leastwise.design.evaluate import twofold
@@ -17,6 +18,7 @@ from leastwise.errors import NotFinite
 from leastwise.formula.terms import MOST_TERMS
 from leastwise.moments.moments import Moments
 from leastwise.moments.precision import Precision
+from leastwise.read.labels import Labels
 from leastwise.solve.solution import Problem
 
 
@@ -76,4 +78,6 @@ def reduce_sample(spec: Spec, precision: Precision | None, sample: Sample) -> Re
     counts = counts_of(spec, sample, moments, used)
     if len(spec.numeric) > len(spec.plain) and not np.isfinite(counts.ranges).all():
         raise NotFinite
+    for i, own in codes.items() if spec.weights else ():
+        counts.by_level[i] = CellSums.counted([Labels(own, design.levels[i])], sample.frequency)
     return Reduction(counts, design, moments)

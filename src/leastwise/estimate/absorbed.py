@@ -22,7 +22,7 @@ from leastwise.errors import NotFinite
 from leastwise.estimate.least_squares import determined, over_blocks
 from leastwise.estimate.precision import solve_exactly
 from leastwise.estimate.training import TrainingSet
-from leastwise.model.record import Estimate
+from leastwise.model.record import Estimate, Margins
 from leastwise.moments.block import Block
 from leastwise.moments.moments import Moments
 from leastwise.moments.precision import PLAIN, Precision
@@ -65,7 +65,16 @@ def absorbing(training: TrainingSet, options: Options) -> Estimate:
     moments, solution, error = solve_exactly(
         moments, summed_again, blocks, problem, own.counts.rows, PLAIN
     )
-    return Estimate(design, own.counts, solution, raw.weight, moments, absorbed, error=error)
+    return Estimate(
+        design,
+        own.counts,
+        solution,
+        raw.weight,
+        moments,
+        absorbed,
+        error=error,
+        margins=Margins(raw.means, raw.spreads),
+    )
 
 
 def _of_whole(whole: TrainingSet) -> Absorbed:

@@ -8,6 +8,7 @@ from leastwise.errors import OptionError
 from leastwise.estimate.absorbed import absorbing
 from leastwise.estimate.least_squares import closed_form, gradient_descent
 from leastwise.estimate.penalised import penalised
+from leastwise.estimate.positive import non_negative
 from leastwise.estimate.training import TrainingSet
 from leastwise.model.record import Estimate
 from leastwise.options.fitting import Options
@@ -25,10 +26,13 @@ class Estimator(NamedTuple):
 ESTIMATORS = (
     Estimator(penalised, "penalty", lambda options, spec: options.penalty),
     Estimator(
+        non_negative, "positive", lambda options, spec: options.positive and not options.penalty
+    ),
+    Estimator(
         gradient_descent,
         "solver",
         lambda options, spec: options.solver,
-        "A penalty has its own solver.",
+        "That has its own solver.",
     ),
     Estimator(
         absorbing,

@@ -5,30 +5,52 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from leastwise.arrays import Floats
+from leastwise.arrays import Floats, Mask
 from leastwise.design.layout import Design
 from leastwise.design.reduction import Reduction
 from leastwise.errors import DataError
 from leastwise.estimate.precision import solve_exactly
 from leastwise.estimate.training import TrainingSet
-from leastwise.model.record import Estimate
+from leastwise.estimate.wide import all_rows, is_wide
+from leastwise.model.record import Estimate, Margins
 from leastwise.moments.block import Block
 from leastwise.options.fitting import Options
 from leastwise.passes.fitted import training_block
 from leastwise.solve.absorb import Absorbed
 from leastwise.solve.descent import descend
+from leastwise.solve.standardised import Standardised
 
 _MOST_UNDETERMINED = 1000
 
 
 def closed_form(training: TrainingSet, options: Options) -> Estimate:
+    spec = training.spec
+    if spec.dense_width > _MOST_UNDETERMINED and not spec.factors and is_wide(training.whole):
+        return _least_norm(training)
+    return optimum_among(training)
+
+
+def _least_norm(training: TrainingSet) -> Estimate:
+    reduction = training.usable(training.levels())
+    design, counts = reduction.design, reduction.counts
+    rows = all_rows(training.data, design, counts.rows, training.folds)
+    solution, rank = Standardised(rows, design.columns).least_norm()
+    margins = Margins(rows.means, rows.spreads)
+    return Estimate(design, counts, solution, rows.weight, None, margins=margins, wide_rank=rank)
+
+
+def optimum_among(training: TrainingSet, chosen: Mask | None = None) -> Estimate:
+    """With only the chosen coefficients, or else all."""
     reduction = determined(training)
+    problem = reduction.problem()
+    if chosen is not None:
+        problem = replace(problem, columns=problem.columns[chosen])
     design, counts = reduction.design, reduction.counts
     moments, solution, error = solve_exactly(
         reduction.moments_in(design),
         lambda precision: training.reduction(precision).moments_in(design),
         None if training.earlier else partial(over_blocks, training, design, None),
-        reduction.problem(),
+        problem,
         counts.rows,
         training.first_precision,
     )
@@ -36,7 +58,7 @@ def closed_form(training: TrainingSet, options: Options) -> Estimate:
 
 
 def gradient_descent(training: TrainingSet, options: Options) -> Estimate:
-    optimum = closed_form(training, options)
+    optimum = optimum_among(training)
     assert optimum.moments and options.solver
     solution, descent = descend(optimum.moments, optimum.solution, options.solver)
     return replace(optimum, solution=solution, descent=descent)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from leastwise.arrays import Floats
 from leastwise.design.counts import Counts
@@ -31,6 +31,15 @@ class Penalised:
     """With the alpha that was used."""
     path: Path | None = None
     """The alphas that were tried, if cross-validation chose."""
+    search: ElasticNet | None = None
+    """How it was asked to choose."""
+
+
+class Margins(NamedTuple):
+    """The mean and the standard deviation of each column of a block."""
+
+    means: Floats
+    spreads: Floats
 
 
 @dataclass(eq=False)
@@ -51,6 +60,17 @@ class Estimate:
     centred_total: float | None = None
     """The target's sum of squares about its mean, if the columns add up to a constant though the
     model has no intercept."""
+    positive: bool = False
+    """Whether the slopes were kept from being negative."""
+    margins: Margins | None = None
+    """Of the raw columns, if the moments do not tell them."""
+    wide_rank: int | None = None
+    """The rank, if the terms outnumbered the rows and got the solution of least norm."""
+
+    @property
+    def is_shrunk(self) -> bool:
+        """Whether a penalty or a bound holds the coefficients back from least squares."""
+        return bool(self.penalised) or (self.positive and self.solution.whitening is None)
 
     @property
     def spec(self) -> Spec:
@@ -58,7 +78,7 @@ class Estimate:
 
     @property
     def rank(self) -> int:
-        return self.solution.rank + (self.absorbed.rank if self.absorbed else 0)
+        return (self.wide_rank or self.solution.rank) + (self.absorbed.rank if self.absorbed else 0)
 
     @property
     def df(self) -> float:
@@ -66,8 +86,8 @@ class Estimate:
 
     @property
     def variance(self) -> float:
-        """σ². A penalty uses an unknown part of each degree of freedom, so then it has none."""
-        return math.nan if self.penalised else ratio(self.solution.rss, self.df)
+        """σ². A penalty or a bound uses an unknown part of each degree of freedom: then NaN."""
+        return math.nan if self.is_shrunk else ratio(self.solution.rss, self.df)
 
     @property
     def whitening(self) -> Whitening:
@@ -128,10 +148,11 @@ class Model(Estimate):
         """Those that would estimate it again, and score it in the same way."""
         penalty = self.penalised.penalty if self.penalised else None
         if self.penalised and self.penalised.path:
-            penalty = ElasticNet(None, self.penalised.penalty.l1_ratio)
+            penalty = self.penalised.search or ElasticNet(None, self.penalised.penalty.l1_ratio)
         return Options(
             solver=self.descent.settings if self.descent else None,
             penalty=penalty,
+            positive=self.positive,
             cv=max(len(self.folds), 3) if self.folds else None,
             scale=self.scale,
             **{name: getattr(self.reading, name) for name in declared(FileOptions)},
@@ -170,7 +191,7 @@ class Model(Estimate):
             "formula": self.spec.formula,
             "n": int(n),
             "rows_dropped": self.counts.dropped,
-            "df_resid": None if self.penalised else int(self.df),
+            "df_resid": None if self.is_shrunk else int(self.df),
             "r2": ratio(self.explained, self.total),
             "adj_r2": 1 - ratio(self.variance * (n - self.has_constant), self.total),
             "sigma": math.sqrt(self.variance),

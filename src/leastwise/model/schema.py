@@ -5,6 +5,7 @@ A change here needs a new format: see `migrations`.
 
 from typing import Any, Literal
 
+from leastwise.design.cells import CellSums
 from leastwise.design.counts import Counts
 from leastwise.design.layout import Design
 from leastwise.design.spec import Spec, Term
@@ -12,7 +13,7 @@ from leastwise.formula.syntax import Node
 from leastwise.infer.covariance import Covariance
 from leastwise.infer.quality import Score
 from leastwise.model.codecs import ARRAY, FLOAT, INT, Codec, Renamed, keyed, many, maybe, record
-from leastwise.model.record import Model, Penalised
+from leastwise.model.record import Margins, Model, Penalised
 from leastwise.moments.moments import Moments
 from leastwise.options.holdout import Holdout
 from leastwise.options.methods import ElasticNet, GradientDescent
@@ -83,6 +84,7 @@ COUNTS = record(
     missing=keyed(str, INT),
     ranges=ARRAY,
     rounding=maybe(ARRAY),
+    by_level=keyed(int, record(CellSums, levels=many(ARRAY), cells=ARRAY, sums=ARRAY)),
 )
 SOLUTION = record(
     Solution,
@@ -137,6 +139,7 @@ PENALISED = record(
     Penalised,
     penalty=record(ElasticNet, alpha=FLOAT, l1_ratio=FLOAT),
     path=maybe(record(Path, alphas=ARRAY, coefs=ARRAY, mse=ARRAY)),
+    search=maybe(record(ElasticNet, l1_ratio=FLOAT, alphas=maybe(many(FLOAT)), rule=str)),
 )
 COVARIANCE = record(
     Covariance,
@@ -183,6 +186,9 @@ MODEL = record(
     absorbed=maybe(ABSORBED),
     descent=maybe(DESCENT),
     penalised=maybe(PENALISED),
+    positive=bool,
+    margins=maybe(record(Margins, means=ARRAY, spreads=ARRAY)),
+    wide_rank=maybe(INT),
     centred_total=maybe(FLOAT),
     covariance=maybe(COVARIANCE),
     smearing=maybe(FLOAT),

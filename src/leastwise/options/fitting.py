@@ -117,6 +117,7 @@ class ModelOptions:
         "lw.Ridge(...), lw.Lasso(...) or lw.ElasticNet(...).",
         _instance(ElasticNet, "must be lw.Ridge(), lw.Lasso() or lw.ElasticNet()"),
     )
+    positive: bool = option(False, "Allow no negative slope.", truth, bool)
     scheduler: Any = option(
         None, "Run on Dask: a client, a scheduler's address, or 'local'.", None, str, "ADDRESS"
     )

@@ -1,12 +1,14 @@
 """The settings of gradient descent and of the penalties."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 from leastwise.errors import OptionError
 
 MOST_EPOCHS = 10**12
+_MOST_ALPHAS = 1000
 
 
 @dataclass(frozen=True)
@@ -43,20 +45,40 @@ class GradientDescent:
 
 @dataclass(frozen=True)
 class ElasticNet:
-    """A mix of the lasso, in the share `l1_ratio`, and ridge. No `alpha`: cross-validate for it."""
+    """A mix of the lasso, in the share `l1_ratio`, and ridge.
+
+    With no `alpha`, cross-validation chooses it, from `alphas` if they are given. The `rule` "min"
+    takes the one of least error, and "1se" the strongest within a standard error of that.
+
+    >>> Lasso(alphas=[0.1, 1, 10], rule="1se").alphas
+    (10.0, 1.0, 0.1)
+    """
 
     alpha: float | None = None
     l1_ratio: float = 0.5
+    _: KW_ONLY
+    alphas: Sequence[float] | None = None
+    rule: str = "min"
 
     def __post_init__(self) -> None:
         try:
             object.__setattr__(self, "l1_ratio", float(self.l1_ratio))
             if self.alpha is not None:
                 object.__setattr__(self, "alpha", float(self.alpha))
+            if self.alphas is not None:
+                falling = sorted(set(map(float, self.alphas)), reverse=True)
+                object.__setattr__(self, "alphas", tuple(falling))
         except (TypeError, ValueError) as error:
-            raise OptionError("alpha and l1_ratio must be numbers.") from error
-        if self.alpha is not None and not 0 < self.alpha < math.inf:
-            raise OptionError(f"alpha must be positive, not {self.alpha}. For 0, give no penalty.")
+            raise OptionError("alpha and l1_ratio take a number, and alphas a list.") from error
+        for alpha in (self.alpha, *(self.alphas or ())):
+            if alpha is not None and not 0 < alpha < math.inf:
+                raise OptionError(f"alpha must be positive, not {alpha}. For 0, give no penalty.")
+        if self.alphas is not None and not 0 < len(self.alphas) <= _MOST_ALPHAS:
+            raise OptionError(f"alphas must hold from 1 to {_MOST_ALPHAS:,} values.")
+        if self.rule not in ("min", "1se"):
+            raise OptionError(f"rule must be 'min' or '1se', not {self.rule!r}.")
+        if self.alpha is not None and (self.alphas or self.rule != "min"):
+            raise OptionError("alphas and rule say how to choose alpha, so give no alpha too.")
         if not 0 <= self.l1_ratio <= 1:
             raise OptionError(f"l1_ratio must be from 0 to 1, not {self.l1_ratio}.")
 
@@ -68,12 +90,24 @@ class ElasticNet:
 class Ridge(ElasticNet):
     """Shrink every coefficient. With no `alpha`, cross-validation chooses it."""
 
-    def __init__(self, alpha: float | None = None) -> None:
-        super().__init__(alpha, 0.0)
+    def __init__(
+        self,
+        alpha: float | None = None,
+        *,
+        alphas: Sequence[float] | None = None,
+        rule: str = "min",
+    ) -> None:
+        super().__init__(alpha, 0.0, alphas=alphas, rule=rule)
 
 
 class Lasso(ElasticNet):
     """Shrink, and set the weakest coefficients to zero. No `alpha`: cross-validate for it."""
 
-    def __init__(self, alpha: float | None = None) -> None:
-        super().__init__(alpha, 1.0)
+    def __init__(
+        self,
+        alpha: float | None = None,
+        *,
+        alphas: Sequence[float] | None = None,
+        rule: str = "min",
+    ) -> None:
+        super().__init__(alpha, 1.0, alphas=alphas, rule=rule)

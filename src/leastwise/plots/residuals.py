@@ -12,7 +12,7 @@ from leastwise.model.record import Model
 from leastwise.passes.fitted import FittedRows
 from leastwise.plots.chart import Axis, Chart, Mark, Panel
 from leastwise.plots.sample import Points, Shown, caption, thinned
-from leastwise.plots.weights import largest
+from leastwise.plots.weights import by_importance
 from leastwise.predict.forecast import forecast
 
 _MOST_ADDED = 10
@@ -62,7 +62,7 @@ def residuals(model: Model, rows: Callable[[], Shown]) -> Chart:
 def influence(model: Model, rows: Callable[[], Shown]) -> Chart:
     require_diagnosable(model, "Influence plots")
     live = np.flatnonzero(~np.isnan(model.solution.coef) & (model.design.term_of >= 0))
-    chosen = np.sort(live[largest(model.coefficients()["t"][live], _MOST_ADDED)])
+    chosen = np.sort(by_importance(model, live)[:_MOST_ADDED])
     points = rows()[0]
     (fewer,) = thinned([points], max(len(chosen), 1))
     columns, under = row_columns(_under(model, points)), _under(model, fewer)
@@ -84,7 +84,7 @@ def influence(model: Model, rows: Callable[[], Shown]) -> Chart:
         "so each slope is a coefficient."
     )
     if len(live) > len(chosen):
-        words += f" They show the {len(chosen)} of {len(live):,} terms with the largest |t|."
+        words += f" They show the {len(chosen)} of {len(live):,} terms that matter most."
     words += caption([points])
     if fewer.batch.size < points.batch.size:
         words += f" The added-variable plots have a sample of {fewer.batch.size:,} rows."

@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from leastwise.analyse.importance import ranked_terms
+from leastwise.analyse.path import path_of
 from leastwise.arrays import Floats, Integers
 from leastwise.errors import OptionError, counted
 from leastwise.model.record import Model
@@ -13,6 +15,7 @@ from leastwise.show.numbers import number
 _MOST_TERMS = 60
 _MOST_TRACED = 23
 _MOST_NAMED = 6
+_MOST_OF_A_TERM = 10
 _STEPS = 250
 _LONG_DESCENT = 1000
 
@@ -25,7 +28,9 @@ def coefficients(model: Model) -> Chart:
     if not len(terms):
         raise OptionError("The model has no coefficients to plot.")
     sure = bool(np.isfinite(table["t"]).any())
-    chosen = np.sort(terms[largest(table["t" if sure else "estimate"][terms], _MOST_TERMS)])
+    chosen = (
+        terms if len(terms) <= _MOST_TERMS else np.sort(by_importance(model, terms)[:_MOST_TERMS])
+    )
     places = np.arange(len(chosen), dtype=float)
     bounds = (table["low"][chosen], table["high"][chosen]) if sure else None
     marks = [
@@ -38,8 +43,7 @@ def coefficients(model: Model) -> Chart:
     if not live.all():
         words += f" There is no estimate for {counted((~live).sum(), 'aliased term')}."
     if len(terms) > len(chosen):
-        words += f" These are the {len(chosen)} of {len(terms):,} farthest from zero"
-        words += ", in standard errors." if sure else "."
+        words += f" These are the {len(chosen)} of {len(terms):,} that matter most."
     panel = Panel(Axis("estimate"), Axis("", levels=[names[j] for j in chosen]), marks)
     return Chart("Coefficients", words, [panel])
 
@@ -58,32 +62,30 @@ def descent(model: Model) -> Chart:
     steep = 0 < 100 * errors[0].y.min() < errors[0].y.max()
     panels = [Panel(x, Axis("MSE", "log" if steep else "linear"), errors)]
     live = np.flatnonzero(~np.isnan(run.weights[-1]))
-    for j in live[:_MOST_TRACED]:
+    for j in (
+        live if len(live) <= _MOST_TRACED else np.sort(by_importance(model, live)[:_MOST_TRACED])
+    ):
         weight = Mark("line", 2, "weight", epochs, run.weights[kept, j])
         panels.append(Panel(x, Axis(model.design.names[j]), [weight]))
     words = f"The mean squared error and each weight, over {counted(epochs[-1], 'epoch')}. "
     words += "The descent " + ("reached" if run.converged else "stopped short of") + " the optimum."
     if len(live) > _MOST_TRACED:
-        words += f" These are the first {_MOST_TRACED} of {len(live):,} weights."
+        words += f" These are the {_MOST_TRACED} of {len(live):,} weights that matter most."
     return Chart("Gradient descent", words, panels)
 
 
 def path(model: Model) -> Chart:
-    if model.penalised is None or (tried := model.penalised.path) is None:
-        raise OptionError(
-            "Only a fit whose alpha was chosen by cross-validation has a path. Give a penalty with "
-            "no alpha, like penalty=lw.Lasso()."
-        )
-    alphas, chosen = tried.alphas, model.penalised.penalty.alpha or math.nan
-    names = model.design.names[model.solution.intercept :]
-    order = largest(tried.coefs[np.abs(alphas - chosen).argmin()], _MOST_TERMS)
+    penalised, tried = path_of(model)
+    alphas, chosen = tried.alphas, penalised.penalty.alpha or math.nan
+    skip = int(model.solution.intercept)
+    names = model.design.names[skip:]
+    order = by_importance(model, np.arange(len(names)) + skip)[:_MOST_TERMS] - skip
     lines = [Mark("line", "crowd", "", alphas, tried.coefs[:, j]) for j in order[_MOST_NAMED:]]
     lines += [
         Mark("line", rank, names[j], alphas, tried.coefs[:, j])
         for rank, j in enumerate(order[:_MOST_NAMED])
     ]
-    mean, folds = tried.mse.mean(axis=0), len(tried.mse)
-    margin = tried.mse.std(axis=0) / math.sqrt(max(folds - 1, 1))
+    mean, margin = tried.errors
     error = Mark("line", "fit", "", alphas, mean, bounds=(mean - margin, mean + margin))
 
     def panel(title: str, marks: list[Mark], values: Floats) -> Panel:
@@ -93,16 +95,28 @@ def path(model: Model) -> Chart:
 
     words = (
         "Coefficients of the predictors scaled to unit variance, and the error over the folds with "
-        f"a band of one standard error. Alpha {number(chosen, 4)} has the least error."
+        f"a band of one standard error. Alpha {number(chosen, 4)} "
     )
+    is_least = chosen == tried.choice("min")
+    words += "has the least error." if is_least else "is the strongest that is that near the least."
     if len(names) > len(order):
-        words += f" These are the {len(order)} largest of {len(names):,} coefficients."
+        words += f" These are the {len(order)} of {len(names):,} coefficients that matter most."
     panels = [
         panel("scaled coefficient", lines, tried.coefs[:, order]),
         panel("cross-validated MSE", [error], np.array(error.bounds)),
     ]
-    return Chart(f"The {model.penalised.penalty.name} path", words, panels)
+    return Chart(f"The {penalised.penalty.name} path", words, panels)
 
 
-def largest(values: Floats, most: int) -> Integers:
-    return np.argsort(-np.abs(values), kind="stable")[:most]
+def by_importance(model: Model, coefficients: Integers) -> Integers:
+    """By their terms' importance, but so that one large factor cannot crowd out every other term.
+
+    Within a term, those come first that move the prediction most.
+    """
+    term_of, columns = model.design.term_of[coefficients], model.design.columns[coefficients]
+    margins = model.margins or model.moments
+    sizes = np.abs(model.solution.coef[coefficients] * (margins.spreads[columns] if margins else 1))
+    order = np.lexsort((-sizes, term_of))
+    within = np.argsort(order) - np.searchsorted(term_of[order], term_of)
+    ranks = np.append(np.argsort(ranked_terms(model)), -1)[term_of]
+    return coefficients[np.lexsort((within, ranks, within >= _MOST_OF_A_TERM, sizes == 0))]

@@ -130,6 +130,17 @@ def _on_solver(model: Model) -> Iterator[str]:
                 f"{100 * descent.gap:.3g}% from the optimum, so there are no standard errors. "
                 f"Allow more epochs, or {cure}."
             )
+    if model.is_shrunk and not model.penalised:
+        zeros = np.array(model.design.names, object)[model.solution.coef == 0]
+        yield (
+            f"The bound holds {listing(map(quote, zeros), 6)} at zero. The usual standard errors "
+            "do not allow for that choice, so none are given."
+        )
+    if model.wide_rank:
+        yield (
+            "The terms outnumber the rows, so many coefficients fit equally well. These are the "
+            "shortest, and have no standard errors. A penalty will usually predict better."
+        )
     if penalised := model.penalised:
         alpha, path = penalised.penalty.alpha, penalised.path
         yield (
@@ -137,7 +148,10 @@ def _on_solver(model: Model) -> Iterator[str]:
             "would mislead, and none are given."
         )
         if path:
-            yield f"alpha = {alpha:.4g} was chosen by {len(path.mse)}-fold cross-validation."
+            how = "" if alpha == path.choice("min") else ", with the one-standard-error rule"
+            yield f"alpha = {alpha:.4g} was chosen by {len(path.mse)}-fold cross-validation{how}."
+            if penalised.search and penalised.search.alphas and alpha == path.alphas[0]:
+                yield "That is the strongest penalty tried, so a stronger one may do better."
             if alpha == path.alphas[-1]:
                 yield "That is the weakest penalty tried, so a fit with none may do as well."
         if path and model.folds:

@@ -12,12 +12,32 @@ from leastwise.show.tables import Heading, Note, Section, Table
 
 def effect_sections(columns: Columns, level: float, title: str) -> list[Section]:
     """With a logged target, in percent."""
-    names = {key: columns[key] for key in ("predictor", "change", "by") if key in columns}
+    names = {key: columns[key] for key in ("predictor", "change", "at", "by") if key in columns}
     keys = {key: key for key in ("estimate", "se", "p", "low", "high")}
     if "percent" in columns:
         keys = {"percent": "percent", "p": "p", "low": "percent_low", "high": "percent_high"}
     shown = names | {key: columns[own] for key, own in keys.items()}
     return [Heading(title), estimates_table(shown, len(names), level)]
+
+
+def importance_sections(columns: Columns, target: str) -> list[Section]:
+    """With a logged target, the change is in percent."""
+
+    def ends(key: str) -> list[str]:
+        pairs = zip(columns[key], columns[f"{key}_rows"], strict=True)
+        return [end if rows is None else f"{end} ({counted(rows, 'row')})" for end, rows in pairs]
+
+    change = "percent" if "percent" in columns else "change"
+    table = {"term": columns["term"], "from": ends("from"), "to": ends("to")}
+    table[change] = [number(value, 4) for value in columns[change]]
+    table["R² lost"] = [f"{lost:z.4f}" if lost == lost else "-" for lost in columns["r2_lost"]]
+    table["share of R²"] = [f"{part:z.1%}" if part == part else "-" for part in columns["share"]]
+    return [Heading(f"What matters for {target}"), Table.of(table, 3)]
+
+
+def path_sections(columns: Columns) -> list[Section]:
+    shown = {key: columns[key] for key in ("alpha", "mse", "mse_se", "kept", "chosen")}
+    return [Heading("The alphas that were tried"), Table.of(shown, 0)]
 
 
 def hypothesis_sections(columns: Columns, level: float) -> list[Section]:

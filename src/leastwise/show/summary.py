@@ -4,6 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
+from leastwise.arrays import Mask
 from leastwise.design.target import units
 from leastwise.errors import counted, listing
 from leastwise.model.record import Model
@@ -26,6 +29,7 @@ def summary(model: Model, level: float = 0.95) -> list[Section]:
         Heading(equation(model)),
         basis(model),
         coefficient_table(model, level),
+        *left_at_zero(model),
         *quality(model),
         *notes[leading:],
     ]
@@ -48,6 +52,7 @@ def basis(model: Model) -> str:
     if model.penalised:
         penalty = model.penalised.penalty
         method = f"{penalty.name.capitalize()} with alpha {number(penalty.alpha, 4)}"
+    method += ", with no negative slope," * model.positive
     words = f"{method} on {counted(model.counts.n, 'training row' if model.test else 'row')}"
     words += f", weighted by {spec.weights}" if spec.weights else ""
     words += f", counted by {spec.frequency}" if spec.frequency else ""
@@ -71,7 +76,25 @@ def basis(model: Model) -> str:
 
 
 def coefficient_table(model: Model, level: float = 0.95) -> Table:
-    return estimates_table({"term": model.design.names, **model.coefficients(level)}, 1, level)
+    columns = {"term": np.array(model.design.names, object), **model.coefficients(level)}
+    shown = ~_zeroed(model)
+    return estimates_table({key: values[shown] for key, values in columns.items()}, 1, level)
+
+
+def _zeroed(model: Model) -> Mask:
+    """The coefficients that a lasso left out."""
+    selects = bool(model.penalised and model.penalised.penalty.l1_ratio)
+    return np.equal(model.solution.coef, 0) & (model.design.term_of >= 0) & selects
+
+
+def left_at_zero(model: Model) -> list[Section]:
+    if not (model.penalised and (zeros := int(_zeroed(model).sum()))):
+        return []
+    slopes = len(model.design.names) - model.solution.intercept
+    return [
+        f"The {model.penalised.penalty.name} kept {slopes - zeros:,} of "
+        f"{counted(slopes, 'coefficient')}, and set {zeros:,} to zero."
+    ]
 
 
 def estimates_table(columns: Mapping[str, Any], labels: int, level: float) -> Table:

@@ -1,40 +1,53 @@
 """Minimise ½‖y − b·x‖² + α·(ρ·‖b‖₁ + (1 − ρ)/2·‖b‖²), where each row of x is a predictor.
 
-An active-set method makes one point exact. With many predictors, compiled coordinate descent
-follows the path far more quickly.
+Coefficients that are `bounded` cannot be negative. An active-set method makes one point exact.
+With many predictors, compiled coordinate descent follows the path far more quickly.
 """
 
 import numpy as np
 
-from leastwise.arrays import Floats
+from leastwise.arrays import Floats, Mask
 from leastwise.errors import DataError
 
 FEW = 16
 """Up to so many predictors, the exact path takes about as long as loading the kernel would."""
 
 
-def lasso_path(x: Floats, y: Floats, alphas: Floats, l1_ratio: float) -> Floats:
+def lasso_path(
+    x: Floats,
+    y: Floats,
+    alphas: Floats,
+    l1_ratio: float,
+    bounded: Mask,
+    start: Floats | None = None,
+) -> Floats:
     """Coefficients for falling alphas, each started from those before."""
-    coef, path = np.zeros(len(x)), np.zeros((len(alphas), len(x)))
+    coef = np.zeros(len(x)) if start is None else start.copy()
+    path = np.zeros((len(alphas), len(x)))
     if len(x) <= FEW:
         for step, alpha in enumerate(alphas):
-            path[step] = coef = lasso_exactly(x, y, alpha, l1_ratio, coef)
+            path[step] = coef = lasso_exactly(x, y, alpha, l1_ratio, bounded, coef)
         return path
     from leastwise.moments.compiled.coordinates import descend
 
-    x, residual = np.ascontiguousarray(x), y.copy()
-    squares, pulls = np.einsum("ij,ij->i", x, x), np.abs(x @ residual)
+    x, residual = np.ascontiguousarray(x), y - coef @ x
+    squares, pulls = np.einsum("ij,ij->i", x, x), _strengths(x @ residual, bounded)
     for step, alpha in enumerate(alphas):
         l1, l2 = alpha * l1_ratio, alpha * (1 - l1_ratio)
         working = (coef != 0) | (pulls > l1)
         while True:
-            descend(x, squares, working, l1, l2, coef, residual)
-            pulls = np.abs(x @ residual)
+            descend(x, squares, working, l1, l2, bounded, coef, residual)
+            pulls = _strengths(x @ residual, bounded)
             if not (wanted := (pulls > l1) & ~working).any():
                 break
             working |= wanted
         path[step] = coef
     return path
+
+
+def _strengths(pulls: Floats, bounded: Mask) -> Floats:
+    """How hard each coefficient is pulled from zero, in a direction that it may take."""
+    return np.where(bounded, pulls, np.abs(pulls))
 
 
 def later_twins(x: Floats) -> list[int]:
@@ -52,7 +65,9 @@ def later_twins(x: Floats) -> list[int]:
     return twins
 
 
-def lasso_exactly(x: Floats, y: Floats, alpha: float, l1_ratio: float, start: Floats) -> Floats:
+def lasso_exactly(
+    x: Floats, y: Floats, alpha: float, l1_ratio: float, bounded: Mask, start: Floats
+) -> Floats:
     """Newton steps on the non-zero coefficients, until the optimality conditions hold."""
     l1, l2 = alpha * l1_ratio, alpha * (1 - l1_ratio)
     coef, signs = start.copy(), np.sign(start)
@@ -61,7 +76,7 @@ def lasso_exactly(x: Floats, y: Floats, alpha: float, l1_ratio: float, start: Fl
         pulls = x @ (y - coef @ x) - l2 * coef
         tolerance = 1e-14 * (lengths * (np.linalg.norm(y) + np.abs(coef) @ lengths) + l1)
         if (np.abs(pulls - l1 * signs) <= tolerance)[signs != 0].all():
-            excess = np.where(signs == 0, np.abs(pulls) - l1 - tolerance, 0)
+            excess = np.where(signs == 0, _strengths(pulls, bounded) - l1 - tolerance, 0)
             if excess.max() <= 0:
                 return coef
             signs[excess.argmax()] = np.sign(pulls[excess.argmax()])

@@ -1,20 +1,19 @@
 """Ridge, lasso and elastic net: minimise RSS/2n + α·(ρ·‖b‖₁ + (1 − ρ)/2·‖b‖²).
 
-b is on predictors scaled to unit variance, and the intercept is free. The solvers take rows whose
-cross-products are the data's: a square root of the moments, or the data's own rows if fewer.
+b is on predictors scaled to unit variance, and the intercept is free. Some of b may be bounded, so
+that they cannot be negative; α may then be 0.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from leastwise.arrays import Floats, Integers
-from leastwise.errors import OptionError
-from leastwise.moments.moments import Moments
+from leastwise.arrays import Floats, Integers, Mask
 from leastwise.solve.lasso import lasso_exactly, lasso_path, later_twins
-from leastwise.solve.solution import TARGET, Solution, has_intercept, residual_vectors
+from leastwise.solve.standardised import Standardised, Sums
 
 PATH_LENGTH = 100
 
@@ -29,106 +28,79 @@ class Path:
     mse: Floats
     """A row for each fold, on the model's scale."""
 
-
-@dataclass(frozen=True, eq=False)
-class Root:
-    """Weighted rows of a block about a centre, or any rows with the same cross-products."""
-
-    rows: Floats
-    centre: Floats
-
-    @classmethod
-    def of(cls, moments: Moments) -> "Root":
-        scales = np.sqrt(moments.gram.diagonal().clip(0))
-        divisors = np.where(scales > 0, scales, 1)
-        values, vectors = np.linalg.eigh(moments.gram / np.outer(divisors, divisors))
-        return cls(np.sqrt(values.clip(0))[:, None] * vectors.T * scales, moments.centre)
-
-    @classmethod
-    def stacked(cls, roots: Sequence["Root"]) -> "Root":
-        if len(roots) == 1:
-            return roots[0]
-        centre = np.sort([root.centre for root in roots], axis=0)[len(roots) // 2]
-        rows = np.vstack([root.about(centre) for root in roots])
-        return cls(np.asarray(np.linalg.qr(rows, "r")) if len(rows) > len(centre) else rows, centre)
-
     @property
-    def weight(self) -> float:
-        return float(self.rows[:, 0] @ self.rows[:, 0])
+    def errors(self) -> tuple[Floats, Floats]:
+        """The mean over the folds, and its standard error."""
+        return self.mse.mean(axis=0), self.mse.std(axis=0) / math.sqrt(max(len(self.mse) - 1, 1))
 
-    def about(self, centre: Floats) -> Floats:
-        if np.array_equal(centre, self.centre):
-            return self.rows
-        return self.rows + np.outer(self.rows[:, 0], self.centre - centre)
-
-    def mse(self, coefs: Floats, columns: Integers) -> Floats:
-        """The mean squared error of each row of coefficients."""
-        errors = self.rows @ residual_vectors(coefs, columns, self.centre).T
-        return np.einsum("ij,ij->j", errors, errors) / self.weight  # type: ignore[no-any-return]
+    def choice(self, rule: str) -> float:
+        """The alpha of least error or, by "1se", the strongest within a standard error of that."""
+        mean, se = self.errors
+        best = mean.argmin()
+        return float(self.alphas[(mean <= mean[best] + se[best] * (rule == "1se")).argmax()])
 
 
-class Scaled:
-    """The problem with its predictors at unit variance, and its rows at unit total weight."""
+class Shrinkage(Standardised):
+    def __init__(
+        self, sums: Sums, columns: Integers, l1_ratio: float, bounded: Mask | None
+    ) -> None:
+        """`bounded` has an entry for each of the columns."""
+        super().__init__(sums, columns)
+        marks = np.zeros(len(columns), bool) if bounded is None else bounded
+        self.l1_ratio, self.bounded = l1_ratio, marks[int(self.intercept) :]
+        self._is_ridge = l1_ratio == 0 and not self.bounded.any()
 
-    def __init__(self, root: Root, columns: Integers, l1_ratio: float) -> None:
-        self.root, self.columns, self.l1_ratio = root, columns, l1_ratio
-        self.intercept = has_intercept(columns)
-        slopes = columns[int(self.intercept) :]
-        if not len(slopes):
-            raise OptionError("A penalty needs at least one predictor to shrink.")
-        used = np.append(slopes, TARGET)
-        unit = root.rows[:, 0] / math.sqrt(root.weight)
-        values = root.rows.T[used] / math.sqrt(root.weight)
-        offsets = values @ unit
-        self.means = (root.centre[used] + offsets) * self.intercept
-        values -= np.outer(offsets, unit)
-        spreads = np.sqrt(np.einsum("ij,ij->i", values, values))
-        varies = spreads > 1e-7 * np.abs(offsets)  # what is left of a constant is rounding
-        values[~varies] = 0
-        if not self.intercept:
-            values += np.outer(root.centre[used] + offsets, unit)
-        self.scales = np.where(varies, spreads, 1)[:-1]
-        self.x, self.y = values[:-1] / self.scales[:, None], values[-1]
-        if l1_ratio == 1:  # the lasso may split a weight among twins in any way, so choose one
-            self.x[later_twins(self.x)] = 0
+    @cached_property
+    def _problem(self) -> tuple[Floats, Floats]:
+        x, y = self.root
+        if self.l1_ratio == 1 and not self.bounded.any():
+            x[later_twins(x)] = 0  # the lasso may split a weight among twins in any way
+        return x, y
 
     def alphas(self) -> Floats:
         """From the least penalty that zeroes every coefficient, down to a slight one."""
         if self.l1_ratio == 0:
             return np.geomspace(1e3, 1e-6, PATH_LENGTH)
-        most = (np.abs(self.x @ self.y).max() or 1.0) / max(self.l1_ratio, 1e-3)
-        wide = len(self.x) > len(self.y)
-        return np.geomspace(most, most * (1e-2 if wide else 1e-4), PATH_LENGTH)
+        x, y = self._problem
+        most = (np.abs(x @ y).max() or 1.0) / max(self.l1_ratio, 1e-3)
+        return np.geomspace(most, most * (1e-2 if len(x) > len(y) else 1e-4), PATH_LENGTH)
 
     def path(self, alphas: Floats) -> Floats:
         """Scaled coefficients for each alpha, closely enough to compare their errors."""
-        if self.l1_ratio > 0:
-            return lasso_path(self.x, self.y, alphas, self.l1_ratio)
-        left, values, right = np.linalg.svd(self.x, full_matrices=False)
-        return (values * (right @ self.y) / (values**2 + alphas[:, None])) @ left.T  # type: ignore[no-any-return]
+        if not self._is_ridge:
+            return lasso_path(*self._problem, alphas, self.l1_ratio, self.bounded)
+        values, vectors, pulls = self.spectrum
+        return (pulls / (values + alphas[:, None])) @ vectors.T
 
     def exactly(self, alpha: float) -> Floats:
-        if self.l1_ratio == 0:
+        if self._is_ridge:
             return self.path(np.array([alpha]))[0]  # type: ignore[no-any-return]
         lead = self.alphas()[::5]
         start = self.path(np.append(lead[lead > alpha], alpha))[-1]
-        return lasso_exactly(self.x, self.y, alpha, self.l1_ratio, start)
+        return lasso_exactly(*self._problem, alpha, self.l1_ratio, self.bounded, start)
 
-    def in_units(self, scaled: Floats) -> Floats:
-        """Rows of scaled coefficients in the data's units, with their intercepts."""
-        slopes = scaled / self.scales
-        if not self.intercept:
-            return slopes
-        return np.column_stack([self.means[-1] - slopes @ self.means[:-1], slopes])
+    def rss_gains(self, alpha: float, coef: Floats, sets: Sequence[Integers]) -> Floats:
+        """From the optimum `coef` to the optimum without each set of its coefficients."""
+        skip = int(self.intercept)
+        scaled, gains = np.nan_to_num(coef[skip:]) * self.scales, np.zeros(len(sets))
+        live = [i for i, own in enumerate(sets) if scaled[own - skip].any()]
+        for start in range(0, len(live), 256):
+            chunk = live[start : start + 256]
+            rss = self.rss([scaled, *(self._without(alpha, scaled, sets[i] - skip) for i in chunk)])
+            gains[chunk] = rss[1:] - rss[0]
+        return gains
 
-    def solution(self, alpha: float) -> Solution:
-        scaled = self.exactly(alpha)
-        coef, centre = self.in_units(scaled[None])[0], self.root.centre
-        residual = residual_vectors(coef[None], self.columns, centre)[0]
-        if self.intercept:  # the residuals add up to zero, which is surer than the far intercept
-            unit, residual[0] = self.root.rows[:, 0], 0
-            residual[0] = -(unit @ (self.root.rows @ residual)) / self.root.weight
-        errors = self.y - scaled @ self.x
-        rss, tss = (self.root.weight * float(v @ v) for v in (errors, self.y))
-        nulls = np.zeros((0, len(centre)))
-        return Solution(self.columns, centre, coef, residual, rss, tss - rss, nulls, coef[:0], None)
+    def _without(self, alpha: float, scaled: Floats, gone: Integers) -> Floats:
+        if self._is_ridge:
+            values, vectors, _ = self.spectrum
+            # These columns of α·(xxᵀ + α)⁻¹, written so that the vectors need not be a full set.
+            inverse = vectors @ (vectors[gone] * -(values / (values + alpha))).T
+            inverse[gone, range(len(gone))] += 1
+            if len(vectors) <= len(values) and vectors[gone].any(axis=1).all():
+                inverse = vectors @ (vectors[gone] * (alpha / (values + alpha))).T
+            return scaled - inverse @ np.linalg.solve(inverse[gone], scaled[gone])
+        x, y = self.root[0].copy(), self.root[1]
+        start, x[gone] = scaled.copy(), 0
+        start[gone] = 0
+        start = lasso_path(x, y, np.array([alpha]), self.l1_ratio, self.bounded, start)[0]
+        return lasso_exactly(x, y, alpha, self.l1_ratio, self.bounded, start)

@@ -22,14 +22,29 @@ _MOST_SWEEPS = 1000
 
 
 def descend(
-    x: Floats, squares: Floats, working: Mask, l1: float, l2: float, coef: Floats, residual: Floats
+    x: Floats,
+    squares: Floats,
+    working: Mask,
+    l1: float,
+    l2: float,
+    bounded: Mask,
+    coef: Floats,
+    residual: Floats,
 ) -> None:
     """Update each working coefficient in turn, until none changes the error noticeably.
 
     Each row of x is a predictor. The arrays are contiguous, and the last two change in place.
     """
     chosen = np.flatnonzero(working).astype(np.int64)
-    problem = x, x.shape[1], squares, chosen, len(chosen), np.array([l1, l2])
+    problem = (
+        x,
+        x.shape[1],
+        squares,
+        chosen,
+        len(chosen),
+        np.array([l1, l2]),
+        np.where(bounded, -np.inf, -l1),
+    )
     machine.run(_descend, (), *problem, coef, residual)
 
 
@@ -41,6 +56,7 @@ def _descend(
     working: Value,
     count: Value,
     penalties: Value,
+    floors: Value,
     coef: Value,
     residual: Value,
 ) -> None:
@@ -63,7 +79,7 @@ def _descend(
             j = Pointer(working, INT64)[place]
             column, square, old = Pointer(x) + j * rows, Pointer(squares)[j], b[j]
             pull = old * square + with_errors(column)
-            b[j] = new = (pull - greater(lesser(pull, l1), -l1)) / (square + l2)
+            b[j] = new = (pull - greater(lesser(pull, l1), Pointer(floors)[j])) / (square + l2)
             change = new - old
             with when(~change.equals(0.0)):
                 for i in loop(0, whole, lanes):
