@@ -236,6 +236,11 @@ def test_a_total_may_miss_by_the_rounding_of_its_cells(save):
     assert read(save(f"town,share,people\n{rows}")).lines == [2, 3, 4]
 
 
+def test_one_sum_beside_an_ordinary_score_is_no_total(save):
+    rows = "".join(f"p{i},{100 + i},{1 + i % 5}\n" for i in range(20))
+    assert len(read(save(f"name,x,score\n{rows}Total,2190,3\n")).lines) == 21
+
+
 def test_extremes_of_small_scores_prove_nothing(save):
     scores = "".join(f"p{i},{1 + i % 5},{1 + i * i % 5},0,0,0\n" for i in range(20))
     for last in "Max,5,5,0,0,0", "Min,1,1,0,0,0", "Average,3,3,0,0,0":

@@ -100,6 +100,7 @@ def test_levels_with_such_names_are_data(tmp_path, levels):
         {"kind": ["Home", "Office", "Consumer"], "x": [1, 2, 3], "y": [20, 40, 60]},
         {"test": ["Albumin", "Globulin", "Total protein"], "x": [4, 3, 7], "y": [41, 29, 70]},
         {"dose": ["Low", "Average", "High"], "x": [50, 100, 150]},
+        {"dose": ["Low", "High", "Average"], "x": [50, 100, 150], "z": [17.5, 21.25, 38.75]},
         {"dose": ["Half", "Whole", "Total"], "x": [50, 100, 150]},
         {"remark": ["a", "b", "c", "d", "e", None], "x": [0, 0, 0, 0, 0, 0]},
     ],
@@ -107,7 +108,8 @@ def test_levels_with_such_names_are_data(tmp_path, levels):
 )
 def test_rows_whose_label_or_figures_disagree_are_data(tmp_path, columns):
     table = pd.DataFrame({name: np.resize(cells, 60) for name, cells in columns.items()})
-    table = table.assign(z=np.random.default_rng(0).normal(20, 4, 60).round(2), t=range(60))
+    z = table.get("z", np.random.default_rng(0).normal(20, 4, 60).round(2))
+    table = table.assign(z=z, t=range(60))
     table.to_csv(tmp_path / "rows.csv", index=False)
     assert lw.fit(tmp_path / "rows.csv", "z ~ t").n == 60
 

@@ -71,7 +71,10 @@ class Statistics:
         if suspect.statistic == "sum" and (summed & (n > 1) & (total != 0)).any():
             chance *= chance_of(claimed, total, claimed - total).prod(where=summed & (n > 1))
             chance *= 0.01 if suspect.label else 0.1  # few real rows have such a label
-            agrees |= summed | (claimed == n) | self._is_weighted_mean(claimed)
+            # Any score of 1 to 5 is about the mean, so a mean must be given finely to count.
+            is_fine = chance_of(claimed, most - least) < 0.1
+            is_mean = is_fine & (agrees | self._is_weighted_mean(claimed, summed))
+            agrees = summed | is_mean | (claimed == n)
         return float(chance) if (agrees | is_idle).all() else np.inf
 
     def _agrees(self, statistic: str, claimed: Floats) -> Mask:
@@ -88,7 +91,7 @@ class Statistics:
         due |= {"var": list(variances), "sd": list(np.sqrt(variances))}
         return np.asarray(is_near(claimed, np.array(due.get(statistic, [mean]))).any(0))
 
-    def _is_weighted_mean(self, claimed: Floats) -> Mask:
-        """By some other column, as a price or a rate is in a row of totals."""
+    def _is_weighted_mean(self, claimed: Floats, summed: Mask) -> Mask:
+        """By a column that is summed, as a price or a rate is in a row of totals."""
         near = abs(self.sums[2] / self.sums[1] - claimed) <= last_place(claimed)
-        return np.asarray((near & ~np.eye(len(claimed), dtype=bool)).any(0))
+        return np.asarray(near[summed].any(0))

@@ -39,8 +39,10 @@ def find_subtotals(
 
     def sums_up(name: str, own: Mask, groupings: Iterable[Grouping]) -> bool:
         others = values(len(own))[[figure != name for figure in figures]]
+        labels = columns[name][: len(own)].filter(own).unique().fill_null("")
+        may_sum = not all("mean" in map(STATISTICS.get, words_in([label])) for label in labels)
         with np.errstate(all="ignore"):
-            return any(_chance(others, own, *grouping) < PROOF / 3 for grouping in groupings)
+            return any(_chance(others, own, may_sum, *each) < PROOF / 3 for each in groupings)
 
     for name, own in marked.items() if figures else ():
         # Where subtotals are nested, those of one column may leave out those of another.
@@ -93,7 +95,7 @@ def _keyed(marked: Mask, columns: Iterable[pl.Series]) -> Iterator[Grouping]:
     yield groups, ~marked
 
 
-def _chance(values: Floats, marked: Mask, groups: Integers, parts: Mask) -> float:
+def _chance(values: Floats, marked: Mask, may_sum: bool, groups: Integers, parts: Mask) -> float:
     """That ordinary rows would agree with their groups as well. It is 1 if a column disagrees."""
     count, known = int(groups.max()) + 1, parts & np.isfinite(values)
     bins = (groups + count * np.arange(len(values))[:, None])[known]
@@ -117,7 +119,7 @@ def _chance(values: Floats, marked: Mask, groups: Integers, parts: Mask) -> floa
     # Beside their sums, subtotals may show a rate, which lies among those of its group.
     is_rate = mostly(averaged | (abs(claimed - total / size) <= 1.5 * spread)) & (tells.sum(1) > 1)
     is_counter = (np.diff(values) == 1).all(1)
-    sums, means = mostly(summed) & tells.any(1), mostly(averaged)
+    sums, means = mostly(summed) & tells.any(1) & may_sum, mostly(averaged)
     if not (sums | means | (is_rate & sums.any()) | is_counter).all():
         return 1.0
     chances = luck(summed, total, claimed - total), luck(averaged, spread)
