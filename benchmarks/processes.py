@@ -59,7 +59,7 @@ def nth_fit(rows, columns, nth, theirs=False, cold=False, **environment):
 import os, tempfile, time
 X, y = peers.arrays({rows}, {columns})
 if {cold}:
-    os.environ["LEASTWISE_CACHE"] = tempfile.mkdtemp(dir=".")
+    os.environ["LEASTWISE_KERNELS"] = tempfile.mkdtemp(dir=".")
 began = time.perf_counter()
 {"import polars_ds" if theirs else "from leastwise import fit"}
 imports, fit = time.perf_counter() - began, {fit}

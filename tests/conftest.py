@@ -37,7 +37,7 @@ def batch_rows(monkeypatch):
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("LEASTWISE_CACHE", str(tmp_path_factory.mktemp("kernels")))
+        patch.setenv("LEASTWISE_KERNELS", str(tmp_path_factory.mktemp("kernels")))
         yield
 
 

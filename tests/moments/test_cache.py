@@ -26,7 +26,7 @@ print(first, lw.fit(X, y{options}).coef.tobytes().hex(), loaded)
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    monkeypatch.setenv("LEASTWISE_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("LEASTWISE_KERNELS", str(tmp_path / "cache"))
     return tmp_path / "cache"
 
 

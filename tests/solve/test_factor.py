@@ -6,8 +6,8 @@ from support import digits, exact_fit
 
 from leastwise.moments.block import Block
 from leastwise.moments.moments import Moments
+from leastwise.moments.multiprecision import from_parts, working_precision
 from leastwise.moments.precision import HIGHEST
-from leastwise.moments.wide import wide_precision, widened
 from leastwise.solve.factor import factorise, factorise_precisely
 
 
@@ -25,13 +25,13 @@ def test_it_is_the_triangle_of_qr(width):
 
 
 @pytest.mark.parametrize("width", [6, 300])
-@pytest.mark.parametrize("wide", [False, True])
-def test_the_later_of_dependent_columns_is_dropped_and_takes_no_part(width, wide):
-    width = min(width, 20) if wide else width
+@pytest.mark.parametrize("long", [False, True])
+def test_the_later_of_dependent_columns_is_dropped_and_takes_no_part(width, long):
+    width = min(width, 20) if long else width
     X = np.random.default_rng(0).integers(-9, 9, (3 * width, width)).astype(float)
     X[:, 0], X[:, 3] = 0, X[:, 1] - 2 * X[:, 2]
-    with wide_precision():
-        factor = factorise(widened(X.T @ X) if wide else X.T @ X, below(1e-6))
+    with working_precision():
+        factor = factorise(from_parts(X.T @ X) if long else X.T @ X, below(1e-6))
         residuals = factor.residuals.astype(float)
     assert np.flatnonzero(~factor.kept).tolist() == [0, 3]
     assert residuals[:4, 3] == pytest.approx([0, -1, 2, 1], abs=1e-13)
@@ -45,7 +45,7 @@ def precisely(X, precise, floor):
     return factorise_precisely(sums.gram[1:, 1:], precise, parts, below(floor), X[0])
 
 
-def test_wide_numbers_for_a_near_copy_alone_give_every_digit():
+def test_long_numbers_for_a_near_copy_alone_give_every_digit():
     X = np.random.default_rng(1).normal(size=(30, 7))
     X[:, 4] = X[:, 1] + 1e-9 * X[:, 4]
     (factor, overlaps, values), want = precisely(X, [1, 4, 6], 0.0), exact_fit(X[:, :-1], X[:, -1])

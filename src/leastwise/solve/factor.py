@@ -1,6 +1,6 @@
 """Regress each column of a cross-product matrix on those before it, from left to right.
 
-This is Gram–Schmidt, or an LDLᵀ factorisation, by halves. It runs in float64 or in wide numbers.
+This is Gram–Schmidt, or an LDLᵀ factorisation, by halves. It runs in float64 or in long numbers.
 """
 
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from leastwise.arrays import Floats, Integers, Mask
-from leastwise.moments.wide import Numbers, like, matmul, wide_precision, widened
+from leastwise.moments.multiprecision import Numbers, from_parts, like, matmul, working_precision
 
 _LAPACK_SIZE = 256
 
@@ -45,7 +45,7 @@ def factorise_precisely(
     """Also each residual's product with the last column, and its value at a point.
 
     `parts` are the rows of the `precise` columns, among which is the last. Those columns are
-    regressed on each other in wide numbers. With their residuals in their place, float64 will do.
+    regressed on each other in long numbers. With their residuals in their place, float64 will do.
     """
     barred = np.zeros(len(precise), bool)
 
@@ -61,11 +61,11 @@ def factorise_precisely(
 
     while True:
         changed, probes = gram.copy(), np.array([parts[0, -1], point])
-        with wide_precision():
-            rows = widened(*parts)
+        with working_precision():
+            rows = from_parts(*parts)
             inner = factorise(rows[:, precise], inner_floor)
-            wide_probes = np.array([rows[-1, precise], widened(point[precise])])
-            probes[:, precise] = matmul(wide_probes, inner.residuals)
+            long_probes = np.array([rows[-1, precise], from_parts(point[precise])])
+            probes[:, precise] = matmul(long_probes, inner.residuals)
             rows = matmul(inner.residuals.T, rows)
             rows[:, precise] = matmul(rows[:, precise], inner.residuals)
             basis, rows = inner.residuals.astype(float), rows.astype(float)

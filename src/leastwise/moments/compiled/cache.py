@@ -39,7 +39,7 @@ def write(key: str, code: bytes) -> None:
 def _path(key: str) -> Path:
     """It raises RuntimeError for a user with no home."""
     name = sha256(key.encode()).hexdigest()[:32]
-    if chosen := os.environ.get("LEASTWISE_CACHE"):
+    if chosen := os.environ.get("LEASTWISE_KERNELS"):
         return Path(chosen, name)
     usual = {"win32": "AppData/Local", "darwin": "Library/Caches"}.get(sys.platform, ".cache")
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / usual, "leastwise", name)

@@ -20,7 +20,7 @@ from leastwise.read.sources.tables import as_matrix, as_vector, check_alignment,
 from leastwise.read.sources.totals import may_have_totals, without_totals
 from leastwise.read.sources.typed import TypedSource
 
-_HOST_CELLS = 3 << 19  # enough that Python's share of a batch is slight
+_HOST_CELLS = 3 << 20  # enough that Python's share of a batch is slight
 _DEVICE_CELLS = 1 << 27
 _MOST_ROWS = 1 << 18
 _WORTH_A_THREAD = 1 << 19
@@ -160,7 +160,7 @@ class InMemory(TypedSource):
         if self.size * width < _WORTH_A_THREAD:
             return self.size or 1
         # A wide batch must be long enough to repay the merging of its width² sums.
-        cells = min(max(_HOST_CELLS, 400 * width**2), 3 * _HOST_CELLS)
+        cells = min(max(_HOST_CELLS, 400 * width**2), 2 * _HOST_CELLS)
         most = min(max(cells // width, 12 * width), _MOST_ROWS)
         batches = 2 * -(-self.size // (2 * most))
         return -(-self.size // batches)

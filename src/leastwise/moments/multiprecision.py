@@ -1,4 +1,4 @@
-"""256-bit arithmetic on small matrices, as NumPy arrays of python-flint numbers.
+"""Long numbers: 256-bit arithmetic on small matrices, as NumPy arrays of python-flint numbers.
 
 Code that is written for float64 arrays runs on these unchanged, if it multiplies by `matmul`.
 """
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from leastwise.arrays import Floats
 
 Numbers: TypeAlias = NDArray[Any]
-"""An array of float64, or of wide numbers."""
+"""An array of float64, or of long numbers."""
 
 _lock = threading.RLock()
 
@@ -30,7 +30,7 @@ if hasattr(os, "register_at_fork"):
 
 
 @contextmanager
-def wide_precision() -> Iterator[None]:
+def working_precision() -> Iterator[None]:
     """flint keeps its precision in a global, so one thread at a time may set it."""
     import flint
 
@@ -38,8 +38,8 @@ def wide_precision() -> Iterator[None]:
         yield
 
 
-def widened(*parts: Floats) -> Numbers:
-    """The sum of float64 arrays, as wide numbers."""
+def from_parts(*parts: Floats) -> Numbers:
+    """The sum of float64 arrays, as long numbers."""
     import flint
 
     total: Numbers = np.frompyfunc(flint.arb, 1, 1)(parts[0])
@@ -49,7 +49,7 @@ def widened(*parts: Floats) -> Numbers:
 
 
 def like(values: Floats, model: Numbers) -> Numbers:
-    return widened(values) if model.dtype == object else values
+    return from_parts(values) if model.dtype == object else values
 
 
 def matmul(a: Numbers, b: Numbers) -> Numbers:
