@@ -132,7 +132,7 @@ def test_errors_and_intervals_keep_eight_digits(name, kind):
 
     X, y = awkward(name)
     n, p, groups = len(y), X.shape[1] + 1, np.arange(len(y)) // 2
-    options = {"HAC": {"se": "HAC", "lags": 2}, "cluster": {"cluster": groups}}
+    options = {"HAC": {"se": "HAC", "lags": 2}, "cluster": {"cluster": groups, "se": "CR1"}}
     fit = lw.fit(X, y, **options.get(kind, {"se": kind}))
     coef, bread, variance = exact_fit(with_ones(X), y).wide
     with mpmath.workdps(120):

@@ -39,9 +39,8 @@ def test_it_equals_the_regression_with_dummies(kernels, batch_rows, groups, disc
 
 @pytest.mark.parametrize("se", ["HC1", "HC3", "HAC"])
 def test_one_factor_has_the_errors_and_rows_of_dummies(shops, se):
-    fit, want = (
-        lw.fit(shops, f"sales ~ area {r}", se=se, weights="w") for r in ("| firm", "+ C(firm)")
-    )
+    options = {"se": se, "weights": "w"} | ({"time": "day", "lags": 5} if se == "HAC" else {})
+    fit, want = (lw.fit(shops, f"sales ~ area {r}", **options) for r in ("| firm", "+ C(firm)"))
     assert digits(fit.se, want.se[1:2]) >= 10
     assert digits(fit.rows().to_numpy(), want.rows().to_numpy()) >= 8
 
@@ -56,7 +55,7 @@ def test_levels_nested_in_clusters_are_not_counted(shops, cluster, parameters):
     shops["chain"] = shops.firm // 2
     groups, fit = (
         shops[cluster].factorize()[0],
-        lw.fit(shops, "sales ~ area | firm + year", cluster=cluster),
+        lw.fit(shops, "sales ~ area | firm + year", cluster=cluster, se="CR1"),
     )
     want = smf.ols("sales ~ C(firm) + C(year) + area", shops).fit(
         cov_type="cluster", cov_kwds={"groups": groups}

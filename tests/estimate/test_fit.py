@@ -89,4 +89,4 @@ def test_a_misspelled_option_or_column_is_named(shops):
 
 
 def test_newey_west_with_nothing_but_absorbed_effects(shops):
-    assert lw.fit(shops, "sales ~ 1 | zone", se="HAC").terms == ()
+    assert lw.fit(shops, "sales ~ 1 | zone", se="HAC", time="day").terms == ()

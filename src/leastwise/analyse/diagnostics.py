@@ -12,7 +12,7 @@ from leastwise.arrays import Floats
 from leastwise.design.target import log_of_base
 from leastwise.errors import OptionError, quote
 from leastwise.infer import checks
-from leastwise.infer.covariance import FULL_LEVERAGE
+from leastwise.infer.leverage import FULL_LEVERAGE
 from leastwise.infer.quality import ratio
 from leastwise.infer.terms import condition_number
 from leastwise.model.record import Model
@@ -48,7 +48,7 @@ def diagnostics(model: Model, data: Dataset) -> dict[str, Any]:
         quote(term) for term, high in zip(table["term"], table["concern"], strict=True) if high
     ]
     order = f"the order of {quote(spec.time)}" if spec.time else "the order of the rows"
-    allowed_for = model.covariance.kind in ("HAC", "cluster") or spec.frequency is not None
+    allowed_for = model.covariance.kind == "HAC" or bool(spec.cluster) or spec.frequency is not None
     leaders = checks.Leaders(
         tuple((d, origin.place(row)) for d, (origin, row) in found["leaders"].rows)
     )

@@ -159,7 +159,7 @@ class Fit:
         return frame(path_columns(self._model))
 
     def coefficients(self, level: float = 0.95) -> "pl.DataFrame":
-        """One row a coefficient: term, estimate, se, t, p, low and high."""
+        """One row a coefficient: term, estimate, se, t, p, low, high and df."""
         return frame({"term": self.terms, **self._model.coefficients(level)})
 
     def predict(

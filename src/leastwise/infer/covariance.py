@@ -3,7 +3,6 @@
 There the sandwich's bread is the identity, so a robust covariance is its meat alone.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,8 +10,6 @@ import numpy as np
 from leastwise.arrays import Floats, Mask
 from leastwise.errors import DataError
 from leastwise.infer.satterthwaite import Satterthwaite
-
-FULL_LEVERAGE = 1 - 1e-9
 
 _UNSEEN_SHARE = 1e-4
 """Of an estimate's variance, the most that its standard error may be unable to see."""
@@ -90,24 +87,3 @@ class Covariance:
             df = min(df, max(self.satterthwaite.together(basis), 1))
         left = df - len(basis) + 1
         return (left / df, left) if left > 0 else (np.nan, np.nan)
-
-
-def sandwich_weights(kind: str, scores: Floats, leverage: Floats | None) -> Floats:
-    """Each row's weight in the meat of HC0 to HC3, from its weighted residual."""
-    if leverage is None:
-        return scores * scores
-    return scores * scores / (1 - leverage) ** (1 if kind == "HC2" else 2)
-
-
-def clustered_meat(
-    groupings: Sequence[Floats], n: float, parameters: int, smallest_count: bool
-) -> Floats:
-    """From the scores' sums by cluster: one table, or one each for two columns and their pairs.
-
-    Each table is scaled by G/(G − 1), as in sandwich, or by that of the smallest G, as in fixest.
-    """
-    meat = np.zeros((groupings[0].shape[1],) * 2)
-    for sums, sign in zip(groupings, (1, 1, -1), strict=False):
-        count = min(map(len, groupings)) if smallest_count else len(sums)
-        meat += sign * count / (count - 1) * (sums.T @ sums)
-    return meat * ((n - 1) / (n - parameters))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from leastwise.arrays import Floats
-from leastwise.infer.covariance import FULL_LEVERAGE
+from leastwise.infer.leverage import FULL_LEVERAGE
 
 
 def influence(

@@ -22,6 +22,10 @@ class Spectra:
     """The weighted sum of z."""
 
     @classmethod
+    def none(cls, width: int) -> "Spectra":
+        return cls(np.zeros((0, 0)), np.zeros((0, 0, width)), np.zeros((0, width)))
+
+    @classmethod
     def of_products(cls, products: Floats, sums: Floats) -> "Spectra":
         values, vectors = np.linalg.eigh(products)
         return cls(values.clip(0, 1), np.ascontiguousarray(vectors.mT), sums)
@@ -54,6 +58,19 @@ class Spectra:
     def is_full(self) -> Mask:
         """Whether the cluster alone decides each combination."""
         return self.values > FULL_LEVERAGE
+
+    @property
+    def largest(self) -> Floats:
+        return self._partial.max(axis=1, initial=0)  # type: ignore[no-any-return]
+
+    @property
+    def typical(self) -> Floats:
+        """The mean eigenvalue, weighted by itself."""
+        return np.vecdot(self._partial, self._partial) / self._partial.sum(axis=1).clip(1e-300)  # type: ignore[no-any-return]
+
+    @property
+    def _partial(self) -> Floats:
+        return np.where(self.is_full, 0, self.values)
 
     def inflation(self, power: float) -> Floats:
         """The eigenvalues of (I − z'z)^−power, as a pseudo-inverse."""

@@ -60,6 +60,30 @@ def estimates(
     } | ({"df": df} if with_df else {})
 
 
+def margins(
+    z: Floats,
+    covariance: Covariance,
+    variance: float,
+    of_effect: Floats | float,
+    of_row: Floats | float,
+    level: float,
+) -> tuple[Floats, Floats]:
+    """The half-widths of the intervals for a mean, and for one new row.
+
+    `of_effect` and `of_row` are the variances of an absorbed effect and of a new row, over σ².
+    """
+    mean = covariance.variances(z) + variance * of_effect
+    df = both = covariance.degrees(z) if covariance.satterthwaite else covariance.df
+    total = mean + variance * of_row
+    if covariance.satterthwaite:
+        with np.errstate(all="ignore"):
+            both = total**2 / (mean**2 / df + (total - mean) ** 2 / covariance.df)
+        both = np.fmin(both, covariance.df)
+    if (decided := covariance.is_decided(z)).any():  # a new row's interval rests on σ² anyway
+        total = np.where(decided, variance * (np.vecdot(z, z) + of_effect + of_row), total)
+    return critical_t(level, df) * np.sqrt(mean), critical_t(level, both) * np.sqrt(total)
+
+
 def centred(solution: Solution, rows: Floats) -> Floats:
     """Combinations of a block's raw rows, as the same combinations of its centred rows."""
     return rows - rows[:, :1] * solution.centre

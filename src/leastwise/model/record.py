@@ -172,7 +172,7 @@ class Model(Estimate):
 
     def coefficients(self, level: float = 0.95) -> dict[str, Floats]:
         root = self.solution.root() if self.covariance else None
-        return estimates(self.solution.coef, root, self.covariance, level)
+        return estimates(self.solution.coef, root, self.covariance, level, with_df=True)
 
     def overall_test(self) -> Test:
         """That the fit is no better than a constant or, if it can fit none, than zero."""

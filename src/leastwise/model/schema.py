@@ -11,7 +11,9 @@ from leastwise.design.layout import Design
 from leastwise.design.spec import Spec, Term
 from leastwise.formula.syntax import Node
 from leastwise.infer.covariance import Covariance
+from leastwise.infer.leverage import Spectra
 from leastwise.infer.quality import Score
+from leastwise.infer.satterthwaite import Pool, Satterthwaite
 from leastwise.model.codecs import ARRAY, FLOAT, INT, Codec, Renamed, keyed, many, maybe, record
 from leastwise.model.record import Margins, Model, Penalised
 from leastwise.moments.moments import Moments
@@ -141,6 +143,14 @@ PENALISED = record(
     path=maybe(record(Path, alphas=ARRAY, coefs=ARRAY, mse=ARRAY)),
     search=maybe(record(ElasticNet, l1_ratio=FLOAT, alphas=maybe(many(FLOAT)), rule=str)),
 )
+SATTERTHWAITE = record(
+    Satterthwaite,
+    clusters=record(Spectra, values=ARRAY, vectors=ARRAY, sums=ARRAY),
+    power=FLOAT,
+    row_variance=Renamed("own", FLOAT),
+    cluster_variance=Renamed("shared", FLOAT),
+    pool=maybe(record(Pool, meat=ARRAY, weighted=ARRAY, directions=FLOAT)),
+)
 COVARIANCE = record(
     Covariance,
     kind=str,
@@ -149,6 +159,10 @@ COVARIANCE = record(
     meat=maybe(ARRAY),
     clusters=many(INT),
     lags=maybe(INT),
+    chose_lags=bool,
+    periods=maybe(INT),
+    decided=maybe(ARRAY),
+    satterthwaite=maybe(SATTERTHWAITE),
 )
 SCORE = record(
     Score,

@@ -21,7 +21,7 @@ from leastwise.options.methods import ElasticNet, GradientDescent
 from leastwise.options.reading import FileOptions, Reading
 from leastwise.options.roles import Roles, column_roles
 
-ERROR_KINDS = ("classical", "HC0", "HC1", "HC2", "HC3", "HAC")
+ERROR_KINDS = ("classical", "HC0", "HC1", "HC2", "HC3", "CR1", "CR2", "CR3", "HAC")
 MOST_LAGS, MOST_FOLDS = 2000, 1000
 _ALPHA_FOLDS = 5
 
@@ -69,13 +69,13 @@ class ModelOptions:
     frequency: Any = option(None, "How many identical rows each row stands for.", None, str, "COL")
     se: str = option(
         "classical",
-        "The standard errors: classical, HC0 to HC3, or HAC for Newey-West.",
+        "The standard errors: classical, HC0 to HC3, CR1 to CR3 (with cluster), or HAC.",
         one_of(ERROR_KINDS),
         str,
         "KIND",
     )
     lags: int | None = option(
-        None, "The lags of HAC; by default, from n.", optional(whole(0, MOST_LAGS)), int, "L"
+        None, "The lags of HAC; by default, from the data.", optional(whole(0, MOST_LAGS)), int, "L"
     )
     cluster: Any = option(
         None, "One or two columns to cluster the errors by.", None, list[str], "COL"

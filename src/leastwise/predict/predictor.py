@@ -9,7 +9,7 @@ from leastwise.arrays import Array, Floats, namespace, to_host
 from leastwise.design.select import weights_in
 from leastwise.design.target import in_units, outcome
 from leastwise.errors import warn
-from leastwise.infer.linear import critical_t
+from leastwise.infer.linear import critical_t, margins
 from leastwise.model.record import Model
 from leastwise.moments.products import transformed
 from leastwise.passes.base import AS_READ, Pass, View
@@ -68,13 +68,14 @@ class Predictor:
         model, values = self.model, to_host(found.values)
         of_mean = of_row = values * np.nan
         if model.covariance and found.block and not self._why_no_intervals():
-            whitening, t = model.whitening, critical_t(self.level, model.covariance.df)
-            z = to_host(transformed(found.block, model.solution.centre, whitening.rows))
-            variances = model.covariance.variances(z.T)
+            z = to_host(transformed(found.block, model.solution.centre, model.whitening.rows)).T
+            of_effect: Floats | float = 0.0
             if model.absorbed:
-                variances += model.variance / model.absorbed.factors[0].weights[found.groups[0]]
-            of_mean = t * np.sqrt(variances)
-            of_row = t * np.sqrt(variances + model.variance / self._weights(found.usable))
+                of_effect = 1 / model.absorbed.factors[0].weights[found.groups[0]]
+            own = 1 / self._weights(found.usable)
+            of_mean, of_row = margins(
+                z, model.covariance, model.variance, of_effect, own, self.level
+            )
         ends = values, values - of_mean, values + of_mean, values - of_row, values + of_row
         columns = [self._scaled(end) for end in ends]
         if "average" in self.keys and model.smearing is not None:

@@ -13,7 +13,6 @@ from leastwise.read.labels import Levels
 from leastwise.show.numbers import combination
 from leastwise.solve.closed import SLACK_MARGIN, participants
 
-_FEW_CLUSTERS = 30
 _MANY_LEVELS = 20
 _MOST_ALIASES = 20
 
@@ -166,9 +165,11 @@ def _on_errors(model: Model) -> Iterator[str]:
         return
     if model.is_exact:
         yield "The fit is exact, to rounding, so its standard errors and tests mean nothing."
-    if covariance.clusters and min(covariance.clusters) < _FEW_CLUSTERS:
-        yield f"With only {min(covariance.clusters)} clusters, the errors may be too small."
-    if covariance.meat is not None:
+    yield from covariance.remarks
+    if covariance.meat is not None and covariance.decided is None:
         test = model.overall_test()
         if test.df and np.isnan(test.f):
-            yield "There is no overall F: the robust covariance of the coefficients is singular."
+            yield (
+                "There is no overall F: for so many terms at once, the robust covariance is "
+                "singular, or too uncertain."
+            )

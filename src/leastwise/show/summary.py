@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from leastwise.arrays import Mask
+from leastwise.design.spec import Spec
 from leastwise.design.target import units
 from leastwise.errors import counted, listing
+from leastwise.infer.covariance import Covariance
 from leastwise.model.record import Model
 from leastwise.show.notes import notes_on
 from leastwise.show.numbers import combination, number, p_value, share
@@ -64,19 +66,25 @@ def basis(model: Model) -> str:
     if covariance is None:
         return words + "."
     words += f", with {counted(model.df, 'degree')} of freedom left"
-    errors = {
-        "classical": "classical",
-        "HAC": f"Newey-West (HAC) with {counted(covariance.lags or 0, 'lag')}",
-    }
-    sizes_of = zip(spec.cluster, covariance.clusters, strict=False)
-    errors["cluster"] = "clustered by " + listing(
-        f"{c} ({counted(n, 'cluster')})" for c, n in sizes_of
-    )
-    return f"{words}. Standard errors: {errors.get(covariance.kind, f'robust, {covariance.kind}')}."
+    return f"{words}. Standard errors: {_errors(spec, covariance)}."
+
+
+def _errors(spec: Spec, covariance: Covariance) -> str:
+    if covariance.lags is not None:
+        over = f" over {counted(covariance.periods, 'time')}" if covariance.periods else ""
+        return f"{covariance.name} (HAC) with {counted(covariance.lags, 'lag')}{over}"
+    if covariance.clusters:
+        sizes = zip(spec.cluster, covariance.clusters, strict=False)
+        columns = listing(f"{name} ({counted(n, 'cluster')})" for name, n in sizes)
+        return f"{covariance.name}, clustered by {columns}"
+    return covariance.name if covariance.meat is None else f"robust, {covariance.name}"
 
 
 def coefficient_table(model: Model, level: float = 0.95) -> Table:
     columns = {"term": np.array(model.design.names, object), **model.coefficients(level)}
+    degrees = columns.pop("df")
+    if model.covariance and (model.covariance.satterthwaite or model.covariance.chose_lags):
+        columns["df"] = np.array([f"{df:,.1f}" if df == df else "-" for df in degrees], object)
     shown = ~_zeroed(model)
     return estimates_table({key: values[shown] for key, values in columns.items()}, 1, level)
 

@@ -1,0 +1,74 @@
+"""The kinds of standard error. Each is a function from a fit's `Residuals` to a `Covariance`."""
+
+from collections.abc import Callable
+from typing import Any
+
+from leastwise.design.spec import Spec
+from leastwise.errors import OptionError
+from leastwise.estimate.robust.bias_reduced import bias_reduced
+from leastwise.estimate.robust.clustered import clustered
+from leastwise.estimate.robust.heteroskedastic import heteroskedastic
+from leastwise.estimate.robust.residuals import Residuals
+from leastwise.estimate.robust.serial import serial
+from leastwise.infer.covariance import Covariance
+from leastwise.model.record import Estimate
+from leastwise.options.fitting import Options
+from leastwise.passes.dataset import Dataset
+
+KINDS: dict[str, Callable[[Residuals, str], Covariance]] = {
+    "HC0": heteroskedastic,
+    "HC1": heteroskedastic,
+    "HC2": heteroskedastic,
+    "HC3": heteroskedastic,
+    "CR1": clustered,
+    "CR2": bias_reduced,
+    "CR3": bias_reduced,
+    "HAC": serial,
+}
+
+
+def classical(model: Estimate) -> Covariance | None:
+    if model.solution.whitening is None or (df := model.df) <= 0:
+        return None
+    return Covariance("classical", df, model.solution.rss / df)
+
+
+def inference(model: Estimate, data: Dataset, options: Options) -> dict[str, Any]:
+    """The model's covariance and, for a logged target, its smearing factor."""
+    covariance, kind = classical(model), _kind(options, model.spec)
+    residuals = Residuals(model, data, options)
+    if covariance and kind in KINDS:
+        covariance = KINDS[kind](residuals, kind)
+    return {"covariance": covariance, "smearing": residuals.smearing()}
+
+
+def _kind(options: Options, spec: Spec) -> str:
+    if spec.cluster and options.se == "classical":
+        return "CR2" if len(spec.cluster) == 1 else "CR1"
+    return options.se
+
+
+def refuse_conflicts(options: Options, spec: Spec) -> None:
+    if (se := options.se) == "classical":
+        return
+    if options.penalty:
+        why = "penalty does not go with se. A penalised fit has no standard errors."
+    elif spec.cluster and not se.startswith("CR"):
+        why = f"cluster does not go with {se} errors. Leave out se, or choose CR1, CR2 or CR3."
+    elif se.startswith("CR") and not spec.cluster:
+        why = f"{se} errors need the clusters' column. Add --cluster (cluster= in Python)."
+    elif se != "CR1" and len(spec.cluster) > 1:
+        why = f"{se} does not go with two cluster columns. Leave out se, or cluster by one."
+    elif se in ("HC2", "HC3") and len(spec.absorbed) > 1:
+        why = (
+            f"{se} does not go with several absorbed factors, since it needs each row's leverage. "
+            "Use HC1, or cluster."
+        )
+    elif se == "HAC" and spec.absorbed and spec.time is None:
+        why = (
+            "With absorbed effects the rows are a panel, in which the next row need not be the "
+            "next time. For HAC errors, name the time's column with --time (time= in Python)."
+        )
+    else:
+        return
+    raise OptionError(why)

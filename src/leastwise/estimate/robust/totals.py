@@ -1,0 +1,159 @@
+"""One pass that sums the scores within each cluster, or within each pair of clusters."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from leastwise.arrays import Floats, Integers, as_float, to_host
+from leastwise.design.cells import CellSums
+from leastwise.errors import DataError, quote
+from leastwise.estimate.robust.alone import Company
+from leastwise.estimate.robust.residuals import Residuals
+from leastwise.moments.block import Block, even_slices
+from leastwise.moments.lengths import Lengths
+from leastwise.moments.products import level_sums
+from leastwise.passes.fitted import FittedRows
+from leastwise.read.batch import Batch, as_labels
+from leastwise.read.labels import Labels, Levels
+
+Key: TypeAlias = Callable[[Batch], Labels]
+
+_MOST_DENSE_DUMMIES = 24
+_CELLS = 1 << 20
+_FACTS = 3
+
+
+def column_key(name: str) -> Key:
+    return lambda batch: as_labels(batch[name])
+
+
+@dataclass(frozen=True, eq=False)
+class Totals:
+    """A row for each cluster. Scores stay in the block's coordinates, where dummies are sparse."""
+
+    labels: Levels
+    dense: Floats
+    dummies: Any
+    """A sparse array of the remaining columns, or None."""
+    facts: Floats | None
+    """The count of rows, their weight, and their leverage."""
+    to_z: Floats
+    is_tame: bool
+
+    def __len__(self) -> int:
+        return len(self.dense)
+
+    @property
+    def sizes(self) -> Floats:
+        assert self.facts is not None
+        return self.facts[:, 0]
+
+    @property
+    def leverage(self) -> Floats | None:
+        return None if self.facts is None else self.facts[:, 2]
+
+    @property
+    def count(self) -> int:
+        """Of the clusters with a row that counts."""
+        return len(self) if self.facts is None else int(np.count_nonzero(self.sizes))
+
+    def scores(self, chosen: Integers | slice = slice(None)) -> Floats:
+        """On z."""
+        width = self.dense.shape[1]
+        scores = self.dense[chosen] @ self.to_z[:width]
+        return scores if self.dummies is None else scores + self.dummies[chosen] @ self.to_z[width:]
+
+    def meat(self, scales: Floats | None = None) -> Floats:
+        """The sum of each cluster's score, scaled, times itself."""
+        if self.dummies is not None and self.is_tame:
+            column = np.ones((len(self), 1)) if scales is None else scales[:, None]
+            dense, dummies = self.dense * column, self.dummies.multiply(column).tocsr()
+            cross = dummies.T @ dense
+            gram = np.block([[dense.T @ dense, cross.T], [cross, (dummies.T @ dummies).toarray()]])
+            return self.to_z.T @ gram @ self.to_z  # type: ignore[no-any-return]
+        meat = np.zeros((self.to_z.shape[1],) * 2)
+        for run in even_slices(len(self), max(_CELLS // len(self.to_z), 1024)):
+            scores = self.scores(run) if scales is None else self.scores(run) * scales[run, None]
+            meat += scores.T @ scores
+        return meat
+
+    def gathered(self, codes: Integers, labels: Levels) -> "Totals":
+        """In larger clusters."""
+        from scipy import sparse
+
+        members = sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))))
+        dummies, facts = (t if t is None else members @ t for t in (self.dummies, self.facts))
+        return Totals(labels, members @ self.dense, dummies, facts, self.to_z, self.is_tame)
+
+    def require_several(self, column: str) -> None:
+        if self.count < 2:
+            raise DataError(
+                f"{quote(column)} has a single cluster in the rows used, and clustered errors need "
+                "at least two. Cluster by another column, or use --se HC3."
+            )
+
+
+def totals(
+    residuals: Residuals,
+    keys: Sequence[Key],
+    with_facts: bool,
+    also: Callable[[FittedRows], Any] = lambda rows: None,
+) -> tuple[list[Totals], Any]:
+    """By each key and then, if there are two, by their pairs; and the sum of some other work."""
+    model, company = residuals.model, residuals.company
+    lengths = residuals.lengths if with_facts else None
+    (cells, strips), other = residuals.run(
+        lambda rows: (_sums(keys, lengths, company, rows), also(rows))
+    )
+    dense, facts = np.hsplit(cells.sums, [-_FACTS]) if lengths else (cells.sums, None)
+    dummies = _sparse(cells, strips, model.design.width - dense.shape[1]) if strips else None
+    labels = cells.levels[0] if len(keys) == 1 else cells.cells
+    finest = Totals(labels, dense, dummies, facts, model.whitening.rows, residuals.basis.is_own)
+    if len(keys) == 1:
+        return [finest], other
+    each = [finest.gathered(*margin) for margin in zip(cells.codes, cells.levels, strict=True)]
+    return [*each, replace(finest, labels=labels[:0])], other
+
+
+def _sums(
+    keys: Sequence[Key], lengths: Lengths | None, company: Company, rows: FittedRows
+) -> tuple[CellSums, tuple[CellSums, ...]]:
+    block, centre = rows.block, rows.model.solution.centre
+    clusters, strips = [key(rows.sample.batch) for key in keys], []
+    if block.width - block.dense_width > _MOST_DENSE_DUMMIES:
+        for strip, span in block.placed_strips():
+            columns = Labels(strip.codes, np.arange(span.start, span.stop) - block.dense_width)
+            values = 1.0 if strip.values is None else to_host(as_float(strip.values))
+            strips.append(CellSums.counted([*clusters, columns], rows.scores * values))
+        block = Block(block.panels, block.size)
+
+    def add_up(codes: Integers, count: int) -> Floats:
+        sums = level_sums(block, centre, rows.scores, codes, count)
+        if lengths is None:
+            return sums
+        copies, precision, leverage = (
+            company.copies(rows),
+            rows.sample.precision,
+            lengths(rows.block),
+        )
+        sizes = weight = np.bincount(codes, copies, count)
+        if precision is not None:
+            weight = np.bincount(codes, precision if copies is None else precision * copies, count)
+        if rows.weights is not None:
+            leverage *= rows.weights
+        return np.column_stack([sums, sizes, weight, np.bincount(codes, leverage, count)])
+
+    return CellSums.of(clusters, add_up), tuple(strips)
+
+
+def _sparse(cells: CellSums, strips: Sequence[CellSums], width: int) -> Any:
+    from scipy import sparse
+
+    table = sparse.csr_array((len(cells.cells), width))
+    for strip in strips:
+        cell, column = np.divmod(strip.cells, len(strip.levels[-1]))
+        places = np.searchsorted(cells.cells, cell), strip.levels[-1][column]
+        table += sparse.csr_array((strip.sums, places), shape=table.shape)
+    return table
