@@ -5,6 +5,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from leastwise.sparse import Sparse
+
 Array: TypeAlias = Any
 """A NumPy, PyTorch or CuPy array."""
 
@@ -16,7 +18,7 @@ EPSILON = 2.0**-53
 """The largest relative error of rounding to float64."""
 
 
-_HOST_TYPES = (np.ndarray, np.generic, float, int)
+_HOST_TYPES = (np.ndarray, np.generic, float, int, Sparse)
 
 
 def on_host(array: Array) -> bool:
@@ -59,6 +61,6 @@ def take(array: Array, rows: Integers | slice) -> Array:
     """Some rows of a vector or matrix."""
     if isinstance(rows, slice):
         return array[rows]
-    if on_host(array) and array.flags.c_contiguous:
+    if isinstance(array, np.ndarray) and array.flags.c_contiguous:
         return array.take(rows, axis=0)  # several times faster than indexing
     return array[beside(rows, array)]

@@ -17,7 +17,7 @@ try:
 except ImportError as error:
     raise ImportError("leastwise.sklearn needs the extra leastwise[sklearn].") from error
 
-_FLOATS = [np.float64, np.float32]
+_CHECKS = {"dtype": [np.float64, np.float32], "ensure_all_finite": False, "accept_sparse": "csr"}
 
 
 def _is_ready(array: Any, dimensions: int) -> bool:
@@ -30,18 +30,30 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
     """A stand-in for `LinearRegression` or, with an `alpha`, for `Ridge`, `Lasso` or `ElasticNet`.
 
     The penalty is on predictors at unit variance: ridge at `l1_ratio` 0, and the lasso at 1. With
-    `alpha=None`, cross-validation chooses it. After fitting, `fit_` is the whole `Fit`, or a list
-    with one for each target. Where that has aliased terms, `coef_` is the solution of least norm.
+    `alpha=None`, cross-validation chooses it. X may be sparse. After fitting, `fit_` is the whole
+    `Fit`, or a list with one for each target. Where that has aliased terms, `coef_` is the solution
+    of least norm.
     """
 
     _is_weighted: bool
 
     def __init__(
-        self, *, fit_intercept: bool = True, alpha: float | None = 0.0, l1_ratio: float = 0.0
+        self,
+        *,
+        fit_intercept: bool = True,
+        alpha: float | None = 0.0,
+        l1_ratio: float = 0.0,
+        positive: bool = False,
     ) -> None:
         self.fit_intercept = fit_intercept
         self.alpha = alpha
         self.l1_ratio = l1_ratio
+        self.positive = positive
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         return self._train(X, y, sample_weight, None)
@@ -57,8 +69,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
             X,
             reset=False,
             skip_check_array=_is_ready(X, 2),
-            dtype=_FLOATS,
-            ensure_all_finite=False,
+            **_CHECKS,
         )
         try:
             columns = [each.predict(X, check_range=False) for each in self._predictors]
@@ -71,23 +82,29 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
         return values
 
     def _train(self, X: Any, y: Any, weights: Any, before: Fit | list[Fit] | None) -> Self:
-        checks = {"dtype": _FLOATS, "ensure_all_finite": False, "multi_output": True}
         ready = _is_ready(X, 2) and _is_ready(y, 1) and len(X) == len(y) and np.isfinite(y).all()
         X, y = validate_data(
-            self, X, y, before is None, skip_check_array=ready, y_numeric=True, **checks
+            self,
+            X,
+            y,
+            before is None,
+            skip_check_array=ready,
+            y_numeric=True,
+            multi_output=True,
+            **_CHECKS,
         )
         targets = y.T if y.ndim > 1 else [y]
         if weights is None and before is not None and self._is_weighted:
             weights = 1.0
         if weights is not None:
             weights = (
-                np.full(len(X), weights) if np.isscalar(weights) else np.asarray(weights, float)
+                np.full(len(y), weights) if np.isscalar(weights) else np.asarray(weights, float)
             )
             assert_all_finite(weights, input_name="sample_weight")
             if not weights.any():
                 raise DataError("Sample weights must contain at least one non-zero number.")
         names = getattr(self, "feature_names_in_", None)
-        rows = X if names is None else dict(zip(names, X.T, strict=True))
+        rows = X if names is None or hasattr(X, "tocsr") else dict(zip(names, X.T, strict=True))
         try:
             fits = self._fits(
                 rows, targets, weights, [before] if isinstance(before, Fit) else before
@@ -112,6 +129,8 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
             options: dict[str, Any] = {} if weights is None else {"weights": weights}
             if not self.fit_intercept:
                 options["intercept"] = False
+            if self.positive:
+                options["positive"] = True
             if self.alpha != 0:
                 options["penalty"] = ElasticNet(self.alpha, self.l1_ratio)
             return [fit(rows, target, **options) for target in targets]

@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from leastwise.arrays import Floats, Mask
 from leastwise.design.layout import Design
 from leastwise.design.reduction import Reduction
@@ -14,13 +16,17 @@ from leastwise.estimate.training import TrainingSet
 from leastwise.estimate.wide import all_rows, is_wide
 from leastwise.model.record import Estimate, Margins
 from leastwise.moments.block import Block
+from leastwise.moments.moments import Moments
 from leastwise.options.fitting import Options
 from leastwise.passes.fitted import training_block
 from leastwise.solve.absorb import Absorbed
 from leastwise.solve.descent import descend
+from leastwise.solve.solution import Problem
 from leastwise.solve.standardised import Standardised
 
 _MOST_UNDETERMINED = 1000
+_MANY_COLUMNS = 20
+"""With fewer, more digits settle a dependency at little cost."""
 
 
 def closed_form(training: TrainingSet, options: Options) -> Estimate:
@@ -43,6 +49,8 @@ def optimum_among(training: TrainingSet, chosen: Mask | None = None) -> Estimate
     """With only the chosen coefficients, or else all."""
     reduction = determined(training)
     problem = reduction.problem()
+    if training.spec.dense_width > _MANY_COLUMNS:
+        problem = _with_dummies(problem, reduction.moments_in(reduction.design))
     if chosen is not None:
         problem = replace(problem, columns=problem.columns[chosen])
     design, counts = reduction.design, reduction.counts
@@ -55,6 +63,20 @@ def optimum_among(training: TrainingSet, chosen: Mask | None = None) -> Estimate
         training.first_precision,
     )
     return Estimate(design, counts, solution, moments.weight, moments, error=error)
+
+
+def _with_dummies(problem: Problem, moments: Moments) -> Problem:
+    """Also marking the plain columns that hold only 0 and 1, as one-hot encoding gives."""
+    least, most = moments.ranges
+    dense = slice(len(least))
+    sums = moments.means[dense] * moments.weight
+    is_dummy = (least == 0) & (most == 1) & (sums - moments.sizes[dense] ** 2 <= 1e-14 * sums)
+    return replace(
+        problem,
+        indicators=np.append(
+            is_dummy | problem.indicators[dense], problem.indicators[len(least) :]
+        ),
+    )
 
 
 def gradient_descent(training: TrainingSet, options: Options) -> Estimate:

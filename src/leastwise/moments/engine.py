@@ -15,6 +15,7 @@ import numpy as np
 from leastwise.arrays import on_host
 from leastwise.moments import portable
 from leastwise.moments.block import Block
+from leastwise.sparse import Sparse
 
 LARGE = 1 << 19
 """The cells from which a problem runs on the compiled kernels."""
@@ -41,8 +42,11 @@ def is_compiled(block: Block) -> bool:
 
 
 def kernels(block: Block) -> ModuleType:
-    """`compiled` or `portable`, which have the same functions."""
-    return import_module("leastwise.moments.compiled") if is_compiled(block) else portable
+    """`portable`, `compiled` or `sparse`, which have the same functions."""
+    if not is_compiled(block):
+        return portable
+    is_sparse = Sparse in map(type, block.panels)
+    return import_module("leastwise.moments.sparse" if is_sparse else "leastwise.moments.compiled")
 
 
 def warm_up() -> None:

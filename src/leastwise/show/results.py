@@ -25,7 +25,10 @@ def importance_sections(columns: Columns, target: str) -> list[Section]:
 
     def ends(key: str) -> list[str]:
         pairs = zip(columns[key], columns[f"{key}_rows"], strict=True)
-        return [end if rows is None else f"{end} ({counted(rows, 'row')})" for end, rows in pairs]
+        return [
+            f"{end} ({counted(rows, 'row')})" if rows and rows == rows else end
+            for end, rows in pairs
+        ]
 
     change = "percent" if "percent" in columns else "change"
     table = {"term": columns["term"], "from": ends("from"), "to": ends("to")}

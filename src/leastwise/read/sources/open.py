@@ -24,6 +24,7 @@ SOURCES: dict[str, Callable[[Any], bool]] = {
     "paths": _is_paths,
     "lazy": lambda data: is_instance(data, "polars", "LazyFrame"),
     "partitioned": lambda data: hasattr(type(data), "__dask_graph__"),
+    "sparse": lambda data: hasattr(type(data), "tocsr"),
     "memory": lambda data: True,
 }
 """Each module of this folder that has an `open_data`, with the test for the data that it takes.
