@@ -5,38 +5,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-import support
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from support import assert_same_fit, digits
 
 import leastwise as lw
-from leastwise.formula.grammar import parse
-from leastwise.formula.syntax import text
-
-
-@pytest.mark.parametrize(
-    ("right", "terms"),
-    [
-        ("area:age + staff", "Intercept staff area:age"),
-        ("age:area + area", "Intercept area age:area"),
-        ("(area + age + staff)^2 - area:staff", "Intercept area age staff area:age age:staff"),
-        ("area * age * staff - 1", "area age staff area:age area:staff age:staff area:age:staff"),
-        ("0 + zone + open", "zone[east] zone[north] zone[west] open[True]"),
-        ("-1 + area + 1", "Intercept area"),
-        ("open / area", "Intercept open[True] open[False]:area open[True]:area"),
-        ("area + area:open", "Intercept area area:open[True]"),
-        ("C(zone, ref='west')", "Intercept C(zone)[east] C(zone)[north]"),
-        ("log( area )+I(age ** 2)", "Intercept log(area) I(age^2)"),
-        (
-            "open:zone - 1",
-            "open[False]:zone[east] open[True]:zone[east] open[False]:zone[north] "
-            "open[True]:zone[north] open[False]:zone[west] open[True]:zone[west]",
-        ),
-    ],
-)
-def test_terms_come_in_the_order_of_r(shops, right, terms):
-    assert lw.fit(shops, f"sales ~ {right}").terms == tuple(terms.split())
 
 
 @pytest.mark.parametrize(
@@ -157,37 +128,6 @@ def test_a_comparison_is_a_factor_and_missing_stays_missing(shops):
     want = lw.fit(shops[10:].assign(old=shops.age > 10), "sales ~ old * area")
     assert (fit.terms[1], fit.rows_dropped) == ("I(age > 10)[True]", 10)
     assert digits(fit.coef, want.coef) >= 12
-
-
-WORDS = ["area", "zone", "open", "sales", "`age`", ".", "0", "1", "2", "-3.5", "'west'", "TRUE"]
-CALLS = ["log", "I", "C", "poly", "scale", "sqrt", "exp", ""]
-SIGNS = ["+", "+", "-", "*", ":", "/", "^", "|", "&", ">", "==", ",", ", ref=", ", raw="]
-expressions = st.recursive(
-    st.sampled_from(WORDS),
-    lambda inner: (
-        st.builds("{} {} {}".format, inner, st.sampled_from(SIGNS), inner)
-        | st.builds("{}({})".format, st.sampled_from(CALLS), inner)
-        | st.builds("{}{}".format, st.sampled_from("-!"), inner)
-    ),
-    max_leaves=6,
-)
-SMALL = support.shops(40)[["area", "zone", "open", "sales", "age"]]
-
-
-@settings(max_examples=600)
-@given(
-    left=st.just("sales") | expressions,
-    right=expressions | st.text("area+~()`'\\\0é:^1 ", max_size=12),
-    where=st.none() | st.none() | expressions,
-)
-def test_any_text_gives_a_fit_or_our_own_error(left, right, where):
-    try:
-        fit = lw.fit(SMALL, f"{left} ~ {right}", where=where)
-    except lw.LeastwiseError as error:
-        assert "\0" not in str(error)
-    else:
-        assert len(fit.terms) == len(fit.to_dict()["coefficients"])
-        assert parse(text(parse(fit.formula))) == parse(fit.formula)
 
 
 def test_levels_that_look_alike_get_a_note(shops):

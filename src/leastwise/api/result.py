@@ -163,20 +163,33 @@ class Fit:
         return frame({"term": self.terms, **self._model.coefficients(level)})
 
     def predict(
-        self, rows: Any, *, scale: str | None = None, check_range: bool = True, **reading: Any
+        self,
+        rows: Any,
+        *,
+        scale: str | None = None,
+        unseen: str | None = None,
+        check_range: bool = True,
+        **reading: Any,
     ) -> Array:
         """One value a row, in the target's own units; NaN where a predictor is missing.
 
-        With `check_range`, a value outside those of training gets a warning.
+        With `check_range`, a value outside those of training gets a warning. `unseen` is what a
+        new level gets: an "error", "null", or the "average" level, as a filled model's does.
         """
-        predictor = Predictor(self._model, self._scale(scale), checks_range=check_range)
+        predictor = Predictor(self._model, self._scale(scale), 0.95, check_range, unseen)
         return predictor.values(self._to_predict(rows, reading))
 
     def intervals(
-        self, rows: Any, level: float = 0.95, *, scale: str | None = None, **reading: Any
+        self,
+        rows: Any,
+        level: float = 0.95,
+        *,
+        scale: str | None = None,
+        unseen: str | None = None,
+        **reading: Any,
     ) -> "pl.DataFrame":
         """prediction; mean_low and mean_high for the mean; low and high for one new row."""
-        predictor = Predictor(self._model, self._scale(scale), level)
+        predictor = Predictor(self._model, self._scale(scale), level, unseen=unseen)
         return frame(predictor.intervals(self._to_predict(rows, reading)))
 
     def write_predictions(
@@ -186,6 +199,7 @@ class Fit:
         level: float = 0.95,
         *,
         scale: str | None = None,
+        unseen: str | None = None,
         **reading: Any,
     ) -> int:
         """Copy a file's rows to `output` with `intervals` beside them, at any size.
@@ -197,7 +211,7 @@ class Fit:
 
         source = self._to_predict(file, reading)
         predictor, to = (
-            Predictor(self._model, self._scale(scale), level),
+            Predictor(self._model, self._scale(scale), level, unseen=unseen),
             self._output(output, source),
         )
         return copy_with_predictions(predictor, source, lambda frames: write_table(frames, to))

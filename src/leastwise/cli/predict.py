@@ -22,6 +22,7 @@ _ROWS_ON_A_TERMINAL = 40
 @click.argument("words", nargs=-1, required=True, metavar="NAME=VALUE... | FILE")
 @value("--output", "FILE", "Copy the rows here, with their predictions.")
 @value("--scale", "target|model", "'model' leaves a logged target as logs.")
+@value("--unseen", "error|null|average", "What a level that training never saw gets.")
 @arguments.level
 @arguments.as_json
 @arguments.file_options
@@ -52,7 +53,8 @@ def predict(
         return
     table = fit.intervals(rows, level, scale=scale, **reading)
     if lacking := table["prediction"].null_count():
-        remark(f"No prediction for {counted(lacking, 'row')} with a missing value.")
+        cause = "a missing value" + " or a new level" * (options["unseen"] == "null")
+        remark(f"No prediction for {counted(lacking, 'row')} with {cause}.")
     if as_json:
         show_json(records(table.to_dict(as_series=False)))
     elif is_file and not sys.stdout.isatty():

@@ -9,14 +9,25 @@ from typing import NamedTuple
 
 from leastwise.design.check import Checker
 from leastwise.design.dot import dot_columns
+from leastwise.design.fill import filling
 from leastwise.design.spec import Spec, Term
 from leastwise.design.variables import absorbed_of, predictor_of, target_of
 from leastwise.errors import DataError, FormulaError, OptionError, quote
-from leastwise.formula.syntax import TRUTHS, Node, backticked, columns_in, name, text, walk
+from leastwise.formula.syntax import (
+    CONSTANTS,
+    TRUTHS,
+    Node,
+    backticked,
+    columns_in,
+    name,
+    text,
+    walk,
+)
 from leastwise.formula.terms import MOST_TERMS, Expansion, bits, full_factors
 from leastwise.options.roles import Roles
 from leastwise.read.source import Kind, Source
 from leastwise.transforms import learning_calls
+from leastwise.transforms.base import Variable
 from leastwise.transforms.factor import Factor
 
 
@@ -178,8 +189,10 @@ def _resolved(node: Node, source: Source) -> Node:
     if node.op != "name":
         return node._replace(args=tuple(_resolved(arg, source) for arg in node.args))
     word = str(node.value)
-    if word not in source.names and (word == "pi" or (len(word) > 1 and word in TRUTHS)):
-        return Node("number", (), TRUTHS.get(word, math.pi))
+    if word not in source.names and word in CONSTANTS:
+        return node._replace(op="word")
+    if word not in source.names and len(word) > 1 and word in TRUTHS:
+        return Node("number", (), TRUTHS[word])
     return name(source.match(word))
 
 
@@ -194,16 +207,23 @@ def _matched(roles: Roles, source: Source) -> Roles:
     return roles._replace(
         weights=match(roles.weights),
         frequency=match(roles.frequency),
-        time=match(roles.time),
+        time=match(_time_column(roles.time, source)),
         cluster=tuple(dict.fromkeys(map(source.match, roles.cluster))),
         complete=tuple(source.match(str(column)) for column in roles.complete),
     )
 
 
+def _time_column(time: str | None, source: Source) -> str | None:
+    """Periods are read as dates with or without date()."""
+    if time and time not in source.names and time.startswith("date(") and time.endswith(")"):
+        return time[5:-1].strip().strip("`")
+    return time
+
+
 def _labels(node: Node) -> set[str]:
     """The columns that `C` or `factor` is called on."""
     if node.op == "call" and node.value in Factor.names and node.args:
-        return set(columns_in(node.args[0])) if node.args[0].op == "name" else set()
+        return set(columns_in(node.args[0])) if node.args[0].op == "name" else _labels(node.args[0])
     return set().union(*map(_labels, node.args))
 
 
@@ -227,18 +247,21 @@ def _spec(
     check = Checker(kinds, roles.fold_case)
     variables = (target_of(nodes[0], check), *(predictor_of(node, check) for node in nodes[1:]))
     if sum(math.prod(variables[i].width for i in bits(term)) for term in terms) > MOST_TERMS:
-        raise FormulaError(f"The polynomials make over {MOST_TERMS:,} columns. Cross fewer.")
+        raise FormulaError(
+            f"The polynomials or splines make over {MOST_TERMS:,} columns. Cross fewer."
+        )
+    terms = _without_offsets(terms, variables)
     factors = sum(1 << i for i, variable in enumerate(variables) if variable.role == "factor")
     full = full_factors(terms, factors, expanded.intercept)
-    for column in (roles.weights, roles.frequency, roles.time):
+    for column in (roles.weights, roles.frequency):
         if column is not None and kinds[column].type == "text":
-            raise OptionError(f"Column {quote(column)} is text, but weights and times are not.")
+            raise OptionError(f"Column {quote(column)} is text, but weights are numbers.")
     where = None if where is None else check.truth(where)
     for call in learning_calls(where):
         raise FormulaError(
             f"A condition cannot use {call.value}(), which learns from the rows it picks."
         )
-    return Spec(
+    spec = Spec(
         expanded.formula,
         variables,
         tuple(Term(tuple(bits(t)), tuple(bits(f))) for t, f in zip(terms, full, strict=True)),
@@ -252,3 +275,11 @@ def _spec(
         roles.time,
         roles.complete,
     )
+    return filling(spec) if roles.fills else spec
+
+
+def _without_offsets(terms: Sequence[int], variables: Sequence[Variable]) -> list[int]:
+    offsets = sum(1 << i for i, variable in enumerate(variables) if variable.role == "offset")
+    if any(term & offsets and term.bit_count() > 1 for term in terms):
+        raise FormulaError("An offset cannot be in an interaction. Add it by itself, with +.")
+    return [term for term in terms if not term & offsets]

@@ -1,14 +1,20 @@
 """Check an expression against the kinds of its columns, before any row is read."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from leastwise.errors import FormulaError, quote, suggestion
-from leastwise.formula.syntax import COMPARISONS, Node, columns_in, text
-from leastwise.read.cells.zones import parse_date
+import numpy as np
+
+from leastwise.design.evaluate import Evaluator, kind_of
+from leastwise.errors import FormulaError, listing, quote, suggestion
+from leastwise.formula.syntax import COMPARISONS, CONSTANTS, Node, columns_in, number, text
+from leastwise.read.batch import Batch
+from leastwise.read.cells.periods import first_day
+from leastwise.read.cells.zones import parse_date, utc_days
 from leastwise.read.labels import level_name
 from leastwise.read.source import Kind
-from leastwise.transforms import TRANSFORMS
+from leastwise.transforms import TRANSFORMS, learning_calls, own_name
 from leastwise.transforms.base import Variable
 
 
@@ -25,6 +31,8 @@ class Checker:
                 return node, "number" if kind == "empty" else kind
             case "number":
                 return node, "number"
+            case "word" if node.value in CONSTANTS:
+                return number(CONSTANTS[str(node.value)]), "number"
             case "text":
                 return node._replace(value=self.word(node)), "text"
             case "call":
@@ -44,7 +52,8 @@ class Checker:
         if kind == "text":
             raise FormulaError(
                 f"{quote(text(node))} is text, but a number is needed here. A column's name goes "
-                "bare or in backticks, and a column of numbers must hold nothing else."
+                "bare or in backticks, and a column of numbers must hold nothing else. For periods "
+                "like 2024-03, use date(column)."
             )
         return checked
 
@@ -61,27 +70,53 @@ class Checker:
         word = level_name(node.value)
         return word.lower() if self.fold_case else word
 
+    def constants(self, node: Node, like: Node) -> list[float]:
+        """The numbers in c(...), or a lone one. Where `like` is a date, they may be dates."""
+
+        def constant(each: Node) -> float:
+            if each.op == "text" and kind_of(like, self.kinds, {}).type == "date":
+                return self._days(each, like)
+            checked = self.number(each)
+            if not (columns_in(checked) or any(learning_calls(checked))):
+                with np.errstate(all="ignore"):
+                    if not math.isnan(value := float(Evaluator(Batch({}, 1), {})(checked))):
+                        return value
+            raise FormulaError(f"{quote(text(each))} is not a fixed number, as c(10, 20) has.")
+
+        return [*map(constant, node.args if node.op == "vector" else [node])]
+
+    def zone(self, node: Node) -> str | None:
+        return next(filter(None, (self.kinds[column].zone for column in columns_in(node))), None)
+
     def variable(self, node: Node) -> Variable:
         """The node as a whole variable, which may also be a factor or a basis."""
         if node.op != "call" or node.value == "I":
             checked, kind = self(node)
             label = str(node.value) if node.op == "name" else text(node)
             return Variable(label, checked, "factor" if kind in ("text", "boolean") else "number")
-        if (function := str(node.value)) not in TRANSFORMS:
-            offer = suggestion(function, ("I", *TRANSFORMS), "functions")
-            raise FormulaError(
-                f"A formula has no function {quote(function)}, and is never run as code. {offer}"
-            )
-        return TRANSFORMS[function].bind(node, self)
+        if (function := own_name(str(node.value))) not in TRANSFORMS:
+            raise _unknown_function(str(node.value))
+        variable = TRANSFORMS[function].bind(node._replace(value=function), self)
+        return variable if function == node.value else variable._replace(label=text(node))
 
     def _call(self, node: Node) -> tuple[Node, str]:
         if node.value == "I":  # which only keeps the formula's operators out
             if len(node.args) != 1:
                 raise FormulaError(f"In {quote(text(node))}, I takes exactly one argument.")
             return self(node.args[0])
-        if (variable := self.variable(node)).role != "number":
+        call = self.variable(node).node
+        if not TRANSFORMS[own_name(str(node.value))].is_nestable:
             raise FormulaError(f"{quote(text(node))} must be a whole term among the predictors.")
-        return variable.node, "number"
+        return call, kind_of(call, self.kinds, {}).type
+
+    def _days(self, date: Node, like: Node) -> float:
+        """A date or a period in quotes, in the time zone of another."""
+        word, zone = str(date.value).upper(), self.zone(like)
+        if not math.isnan(start := first_day(word)):
+            return float(utc_days(np.array([start]), zone)[0])
+        if (days := parse_date(word, zone)) is None:
+            raise FormulaError(f"{quote(date.value)} is not a date. Write it as '2024-03-01'.")
+        return days
 
     def _alike(self, whole: Node, side: tuple[Node, str], other: tuple[Node, str]) -> Node:
         """One side of a comparison, as a value of the other's type."""
@@ -98,11 +133,7 @@ class Checker:
                 "or the alphabet's. Name the levels with == and |."
             )
         if node.op == "text" and wanted == "date":
-            kinds = (self.kinds[column] for column in columns_in(other[0]))
-            zone = next((each.zone for each in kinds if each.zone), None)
-            if (days := parse_date(str(node.value).upper(), zone)) is None:
-                raise FormulaError(f"{quote(node.value)} is not a date. Write it as '2024-03-01'.")
-            return Node("number", (), days)
+            return number(self._days(node, other[0]))
         if node.op == "text" and wanted == "boolean":
             if (word := str(node.value).lower()) not in ("true", "false"):
                 raise FormulaError(f"In {quote(text(whole))}, compare with TRUE or FALSE.")
@@ -110,10 +141,26 @@ class Checker:
         if node.op == "number" and wanted == "text" and is_equality:
             return Node("text", (), self.word(node))
         if node.op == "text" and wanted == "number":
-            raise FormulaError(f"{quote(text(whole))} compares numbers with text. Drop the quotes.")
+            names = kind_of(other[0], self.kinds, {}).order
+            if places := [
+                k for k, n in enumerate(names, 1) if n.lower() == str(node.value).lower()
+            ]:
+                return number(places[0])
+            advice = f"Its levels are {listing(names, 12)}." if names else "Drop the quotes."
+            raise FormulaError(f"{quote(text(whole))} compares numbers with text. {advice}")
         if kind == "date" and other[0].op not in ("name", "text") and not columns_in(other[0]):
             raise FormulaError(f"In {quote(text(whole))}, put the date in quotes: '2024-03-01'.")
         converts = node.op == "text" or (other[0].op == "number" and is_equality)
         if kind == "text" and wanted != "text" and not converts:
             raise FormulaError(f"{quote(text(whole))} compares text with numbers.")
         return node
+
+
+def _unknown_function(function: str) -> FormulaError:
+    known = sorted(("I", *TRANSFORMS), key=str.lower)
+    offer = suggestion(function.rpartition(".")[2], known, "functions")
+    return FormulaError(
+        f"A formula has no function {quote(function)}, and is never run as code. "
+        + (f"{offer} " if offer.endswith("?") else "")
+        + f"The functions are {listing(known, len(known))}."
+    )

@@ -28,7 +28,12 @@ class Counts:
     rounding: Floats | None = None
     """The relative error of each of those columns, where it is more than float64's."""
     by_level: dict[int, CellSums] = field(default_factory=dict)
-    """The rows of each factor's levels, if weights keep the moments from telling them."""
+    """The rows of each factor's levels, where no moments tell them."""
+
+    @property
+    def is_heavy_loss(self) -> bool:
+        """Whether missing values cost over a tenth of the rows."""
+        return 9 * self.dropped > self.rows
 
     @property
     def worst_columns(self) -> str:
@@ -86,6 +91,14 @@ def _sum_of_logs(weights: Floats, frequency: Floats | None) -> float:
 
 
 def range_of(panel: Array) -> Floats:
+    """Of the values that each column has: from infinity to minus infinity if it has none."""
     xp = namespace(panel)
     ends = [to_host(xp.astype(end(panel, axis=0)[None], xp.float64)) for end in (xp.min, xp.max)]
-    return np.reshape(ends, (2, -1))
+    if np.isnan(ends[0]).any():
+        values = to_host(panel)
+        ends = [np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)]
+    return np.reshape(ends, (2, -1)).astype(float, copy=False)
+
+
+def is_unbounded(ranges: Floats) -> bool:
+    return bool((ranges[0] == -np.inf).any() or (ranges[1] == np.inf).any())

@@ -10,6 +10,7 @@ from leastwise.design.spec import Spec
 from leastwise.errors import listing, printable, quote
 from leastwise.formula.syntax import backticked, text
 from leastwise.read.batch import Batch, Column, as_labels
+from leastwise.read.cells.periods import are_periods
 from leastwise.read.scan import scan_head
 from leastwise.read.source import Kind, Source
 
@@ -36,7 +37,9 @@ def dot_columns(
         seen = scan_head(source, words, lambda b: {n: _words(b[n]) for n in words}, _LOOK) or {}
         for name, (rows, present, levels) in seen.items():
             if len(set(levels)) == present > max(rows / 2, 1):
-                reasons[name] = "row labels"
+                as_date = f"row labels; for a trend, add date({backticked(name)})"
+                is_time = are_periods(np.array(levels, object))
+                reasons[name] = printable(as_date) if is_time else "row labels"
     left_out = listing(
         (f"{quote(name) if name else 'the first column'} ({why})" for name, why in reasons.items()),
         most=20,

@@ -1,23 +1,26 @@
 """A batch of columns becomes a block of numbers."""
 
+import math
 import operator
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache, reduce
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from leastwise.arrays import Array, Integers, Mask, namespace, to_host
-from leastwise.design.evaluate import Evaluator
+from leastwise.arrays import Array, Integers, Mask
+from leastwise.design.evaluate import Evaluator, filled
+from leastwise.design.faults import Fault, faults_of, gaps_in
 from leastwise.design.layout import Design
-from leastwise.design.shown import missing_level
+from leastwise.design.shown import missing_level, other_level
 from leastwise.design.spec import Monomial, Spec
-from leastwise.errors import DataError, listing, quote
-from leastwise.formula.syntax import CONDITIONS, columns_in, text, walk
+from leastwise.errors import DataError
+from leastwise.formula.syntax import text
 from leastwise.moments.block import Block, Strip
 from leastwise.moments.twofold import Twofold
-from leastwise.read.batch import Batch, as_labels
-from leastwise.read.labels import Labels, level_name, places, union
+from leastwise.read.batch import Batch
+from leastwise.read.labels import Labels, Levels, level_name, places, union
 from leastwise.transforms.base import Variable
 from leastwise.transforms.dual import bare
 
@@ -34,23 +37,28 @@ class Encoder:
         self, spec: Spec, batch: Batch, lift: Callable[[str, Array], Any] | None = None
     ) -> None:
         self.spec, self.batch = spec, batch
-        self.evaluate = Evaluator(batch, spec.learned, lift)
+        self.evaluate = Evaluator(batch, spec.learned, lift, spec.fills or {})
         self._components: dict[int, list[Any]] = {}
 
     def labels(self, variable: Variable) -> Labels:
-        node = variable.node
-        if variable.column is not None:
-            labels = as_labels(self.batch[variable.column])
-        elif node.op in CONDITIONS:
-            codes = np.nan_to_num(self.evaluate.truth(node), nan=-1).astype(np.int8)
-            labels = Labels(codes, np.array([False, True]))
-        else:
-            labels = Labels.of_numbers(self.evaluate.plain(node))
+        labels = self._unfilled.labels(variable.node)
+        if variable.pooling:
+            rare, *common = self.spec.learned[text(variable.pooling)]
+            known = {*common}
+            is_rare = np.array([*(level_name(x) not in known for x in labels.levels), False])
+            if rare:
+                level = other_level(self.spec.kind_of(variable))
+                labels = _with_level(labels, is_rare[labels.codes], level)
         if not variable.missing_level or not (missing := labels.codes < 0).any():
             return labels
-        extra = missing_level(self.spec.kind_of(variable))
-        levels = union(labels.levels, extra)
-        return Labels(np.where(missing, places(extra, levels)[0], labels.recoded(levels)), levels)
+        if variable.column is None:
+            missing &= gaps_in(self.batch, variable.node)
+        return _with_level(labels, missing, missing_level(self.spec.kind_of(variable)))
+
+    @property
+    def _unfilled(self) -> Evaluator:
+        """For a factor, whose missing values are a level."""
+        return Evaluator(self.batch, self.spec.learned)
 
     def own_design(self) -> tuple[Design, dict[int, Integers]]:
         """The design that has just this batch's levels, and the rows' codes in it."""
@@ -80,17 +88,19 @@ class Encoder:
         return self._components[index]
 
     def block(self, design: Design, codes: Mapping[int, Integers], target: bool = True) -> Block:
-        """Without `target`, the target's column is zero."""
+        """The target's column is less any offset. Without `target`, the target is taken as zero."""
         spec, batch = self.spec, self.batch
         values: list[Any] = []
-        if not target:
+        if spec.offset is not None:
+            values.append(self.evaluate(spec.response) if target else -self.evaluate(spec.offset))
+        elif not target:
             values.append(np.ndarray(batch.size, float, _ZERO, strides=(0,)))
         elif (column := spec.target.column) in spec.plain:
             values.append(batch[str(column)])
         else:
             values.append(self.monomial(((0, 0),)))
         for run in spec.runs:
-            values += batch.panels(run) if isinstance(run[0], str) else [self.monomial(run)]
+            values += self._panels(run) if isinstance(run[0], str) else [self.monomial(run)]
         strips = []
         for piece in spec.pieces[spec.dense_width - 1 :]:
             value = self.monomial(piece.monomial) if piece.monomial else None
@@ -100,20 +110,20 @@ class Encoder:
             return Block(values, batch.size, strips)
         return Block([*map(bare, values)], batch.size, strips, [*map(_low, values)])
 
-    def faults(self, target: bool = True) -> Iterator[tuple[Mask, Callable[[int], str]]]:
-        """Masks of the complete rows that have no finite value, each with a way to say why."""
-        spec = self.spec
-        for variable in spec.variables[0 if target else 1 :]:
-            for node in walk(variable.node):
-                is_words = node.op == "name" and isinstance(self.batch[str(node.value)], Labels)
-                is_basis = node is variable.node and variable.role == "basis"
-                if is_words or is_basis or node.op in ("text", "number", "word", "keyword"):
-                    continue
-                values = self.evaluate.plain(node)
-                xp = namespace(values)
-                bad = xp.isinf(values) if variable.missing_level else ~xp.isfinite(values)
-                if bad.any():
-                    yield to_host(bad), _explainer(self.batch, node)
+    def _panels(self, names: tuple[str, ...]) -> list[Array]:
+        panels = self.batch.panels(names)
+        if not (fills := self.spec.fills):
+            return panels
+        means = (fills.get(name, math.nan) for name in names)
+        return [filled(p, [*islice(means, p.shape[1] if p.ndim == 2 else 1)]) for p in panels]
+
+    def faults(self, target: bool = True) -> Iterator[Fault]:
+        """Among the rows that lack no value which they need."""
+        for variable in (*self.spec.variables[0 if target else 1 :], *self.spec.absorbed):
+            if variable.is_crossed:
+                continue
+            evaluate = self._unfilled if variable.role == "factor" else self.evaluate
+            yield from faults_of(self.spec, variable, evaluate)
 
     def first_fault(self) -> DataError:
         for bad, why in self.faults():
@@ -125,21 +135,10 @@ class Encoder:
         )
 
 
-def _explainer(batch: Batch, node: Any) -> Callable[[int], str]:
-    def why(row: int) -> str:
-        if node.op == "name":
-            return f"column {quote(node.value)} is infinite. Fix the value, or make it missing."
-        inputs = listing(
-            f"{quote(name)} is {level_name(float(column[row]))}"
-            for name in columns_in(node)
-            if not isinstance(column := batch[name], Labels)
-        )
-        return (
-            f"{quote(text(node))} has no finite value, since {inputs}. Change the term, or leave "
-            "such rows out with --where (where= in Python)."
-        )
-
-    return why
+def _with_level(labels: Labels, rows: Mask, level: Levels) -> Labels:
+    """With these rows moved to another level."""
+    levels = union(labels.levels, level)
+    return Labels(np.where(rows, places(level, levels)[0], labels.recoded(levels)), levels)
 
 
 def cell_codes(

@@ -12,6 +12,7 @@ from leastwise.arrays import Integers, Mask
 from leastwise.design.shown import level_names
 from leastwise.design.spec import Spec, Term
 from leastwise.errors import DataError, FormulaError, quote, suggestion
+from leastwise.read.cells.periods import are_periods, first_days
 from leastwise.read.labels import Levels, places, same_levels, union
 from leastwise.read.source import Kind
 
@@ -51,7 +52,8 @@ class Design:
             label = self.spec.variables[largest].label
             advice = (
                 f"{quote(label)} has at least {len(self.levels[largest]):,} levels. Leave it out, "
-                "or absorb it: put it after a | in the formula."
+                "pool the rare ones with C(column, min_rows=10), or absorb it: put it after a | in "
+                "the formula."
             )
         raise DataError(f"The model needs over {most:,} columns, which is the limit. {advice}")
 
@@ -63,9 +65,13 @@ class Design:
         variable, levels = self.spec.variables[factor], self.levels[factor]
         names = self.level_names(factor)
         order = list(range(len(levels)))
-        if variable.column is not None and (declared := self.spec.kinds[variable.column].order):
+        if declared := self.spec.kind_of(variable).order:
             rank = {word: i for i, word in enumerate(declared)}
             order.sort(key=lambda i: rank.get(names[i], len(rank)))
+        elif variable.sorts_periods and are_periods(
+            own := levels[levels == np.array(names, object)]
+        ):
+            order[: len(own)] = np.argsort(first_days(own), kind="stable").tolist()
         if (baseline := variable.baseline) is not None:
             baseline = (
                 baseline.capitalize() if self.spec.kind_of(variable).type == "boolean" else baseline

@@ -1,13 +1,14 @@
 """`Reduction`: all that the first pass keeps of the rows. Those of any two sets of rows add."""
 
 import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from leastwise.arrays import Floats
+from leastwise.arrays import Floats, Integers, Mask
 from leastwise.design.cells import CellSums
-from leastwise.design.counts import Counts, counts_of
+from leastwise.design.counts import Counts, counts_of, is_unbounded
 from leastwise.design.encode import Encoder
 from leastwise.design.evaluate import twofold
 from leastwise.design.layout import MOST_COLUMNS, Design
@@ -65,7 +66,8 @@ def reduce_sample(spec: Spec, precision: Precision | None, sample: Sample) -> Re
     design, codes = encoder.own_design()
     design.refuse_beyond(MOST_COLUMNS if precision else MOST_TERMS)
     if precision is None:
-        return Reduction(counts_of(spec, sample, None), design)
+        by_level = _rows_by_level(design, codes, codes, sample)
+        return Reduction(replace(counts_of(spec, sample, None), by_level=by_level), design)
     gaps, used = np.zeros(batch.size, bool) if sample.may_have_gaps else None, None
     moments = Moments.of(encoder.block(design, codes), sample.weights, precision, None, gaps)
     if not 0 < sum(moments.noise.tolist()) < math.inf:
@@ -76,8 +78,21 @@ def reduce_sample(spec: Spec, precision: Precision | None, sample: Sample) -> Re
             raise NotFinite
         sample, used = replace(sample, dropped=len(lacking), missing=missing), ~gaps
     counts = counts_of(spec, sample, moments, used)
-    if len(spec.numeric) > len(spec.plain) and not np.isfinite(counts.ranges).all():
+    if len(spec.numeric) > len(spec.plain) and is_unbounded(counts.ranges):
         raise NotFinite
-    for i, own in codes.items() if spec.weights else ():
-        counts.by_level[i] = CellSums.counted([Labels(own, design.levels[i])], sample.frequency)
+    if untold := [i for i in codes if i not in spec.counting_pieces]:
+        counts.by_level = _rows_by_level(design, codes, untold, sample, used)
     return Reduction(counts, design, moments)
+
+
+def _rows_by_level(
+    design: Design,
+    codes: Mapping[int, Integers],
+    factors: Iterable[int],
+    sample: Sample,
+    used: Mask | None = None,
+) -> dict[int, CellSums]:
+    rows = sample.frequency
+    if used is not None:
+        rows = np.where(used, 1.0 if rows is None else rows, 0.0)
+    return {i: CellSums.counted([Labels(codes[i], design.levels[i])], rows) for i in factors}

@@ -9,16 +9,26 @@ from leastwise.read.cells.zones import date_name
 from leastwise.read.labels import Levels, level_name
 from leastwise.read.source import Kind
 
-_MISSING_WORD, _MISSING_NUMBER = "\U0010ffff", sys.float_info.max
-_MISSING_WHOLE = 2**63 - 1024  # the greatest that int64 and float64 both hold
+_MISSING = "\U0010ffff", 2**63 - 1024, sys.float_info.max
+"""Levels that sort last: a word, the greatest that both int64 and float64 hold, and a float."""
+_OTHER = "\U0010fffe", 2**63 - 2048, sys.float_info.max / 2
 _NARROW_FLOATS = (np.float32, np.float16)
 
 
 def missing_level(kind: Kind) -> Levels:
-    """The level of missing values, which sorts last. Beside a float, long IDs would lose digits."""
+    return _last_level(kind, *_MISSING)
+
+
+def other_level(kind: Kind) -> Levels:
+    """The level that rare ones are pooled into."""
+    return _last_level(kind, *_OTHER)
+
+
+def _last_level(kind: Kind, word: str, whole: int, number: float) -> Levels:
+    """Beside a float, long IDs would lose digits."""
     if kind.type == "text":
-        return np.array([_MISSING_WORD], object)
-    return np.array([_MISSING_WHOLE if kind.exact else _MISSING_NUMBER])
+        return np.array([word], object)
+    return np.array([whole if kind.exact else number])
 
 
 def level_names(levels: Levels, kind: Kind) -> list[str]:
@@ -26,9 +36,10 @@ def level_names(levels: Levels, kind: Kind) -> list[str]:
 
 
 def shown_level(level: Any, kind: Kind) -> str:
-    missing = (_MISSING_WORD, _MISSING_WHOLE, _MISSING_NUMBER)
-    if not isinstance(level, _NARROW_FLOATS) and level in missing:
-        return "(missing)"
+    if not isinstance(level, _NARROW_FLOATS) and level in (*_MISSING, *_OTHER):
+        return "(missing)" if level in _MISSING else "(other)"
+    if kind.type == "number" and kind.order:
+        return kind.order[int(level) - 1]
     if isinstance(level, str) or kind.type not in ("boolean", "date"):
         return level_name(level)
     return str(bool(level)) if kind.type == "boolean" else date_name(level, kind.zone)

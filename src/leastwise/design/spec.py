@@ -8,9 +8,10 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from leastwise.arrays import Integers
-from leastwise.formula.syntax import CONDITIONS, Node, columns_in
+from leastwise.design.evaluate import kind_of
+from leastwise.formula.syntax import Node, columns_in, columns_needed
 from leastwise.read.source import Kind
-from leastwise.transforms import learning_calls
+from leastwise.transforms import calls_in, learning_calls
 from leastwise.transforms.base import Learned, Variable
 
 Monomial: TypeAlias = tuple[tuple[int, int], ...]
@@ -49,6 +50,10 @@ class Spec:
     complete: tuple[str, ...] = ()
     """Other columns that a row must have, so that several models get the same rows."""
     learned: Learned = field(default_factory=dict)
+    fills: dict[str, float] | None = None
+    """If missing values are filled: what stands in for one, in each numeric column."""
+    flagged: dict[str, int] = field(default_factory=dict)
+    """How many were filled in training, in each column that has a flag among the last terms."""
 
     @property
     def target(self) -> Variable:
@@ -58,12 +63,21 @@ class Spec:
         return ":".join(self.variables[i].label for i in term.variables)
 
     def kind_of(self, variable: Variable) -> Kind:
-        if variable.column is not None:
-            return self.kinds[variable.column]
-        return Kind("boolean" if variable.node.op in CONDITIONS else "number")
+        return kind_of(variable.node, self.kinds, self.learned)
 
     def columns_of(self, term: Term) -> set[str]:
         return {name for i in term.variables for name in columns_in(self.variables[i].node)}
+
+    @cached_property
+    def offset(self) -> Node | None:
+        offsets = tuple(variable.node for variable in self.variables if variable.role == "offset")
+        return Node("+", offsets) if offsets else None
+
+    @cached_property
+    def response(self) -> Node:
+        """What the terms are fitted to: the target less any offset."""
+        target = self.target.node
+        return Node("+", (target, Node("-", (self.offset,)))) if self.offset else target
 
     @cached_property
     def factors(self) -> tuple[int, ...]:
@@ -81,6 +95,14 @@ class Spec:
         return tuple(sorted(pieces, key=lambda piece: bool(piece.factors)))
 
     @cached_property
+    def counting_pieces(self) -> dict[int, int]:
+        """For each factor that has one, the piece whose moments count its levels' rows."""
+        if self.absorbed or self.weights:
+            return {}
+        alone = {piece.factors: i for i, piece in enumerate(self.pieces) if not piece.monomial}
+        return {factor: alone[factor,] for factor in self.factors if (factor,) in alone}
+
+    @cached_property
     def dense_width(self) -> int:
         return 1 + sum(not piece.factors for piece in self.pieces)
 
@@ -90,7 +112,8 @@ class Spec:
         slots: dict[str, int] = {}
         for slot, piece in enumerate(self.pieces[: self.dense_width - 1], 1):
             variable = self.variables[piece.monomial[0][0]]
-            if len(piece.monomial) == 1 and variable.role == "number" and variable.column:
+            is_alone = len(piece.monomial) == 1 and not (self.offset and piece.term < 0)
+            if is_alone and variable.role == "number" and variable.column:
                 slots.setdefault(variable.column, slot)
         return {name: slot for name, slot in slots.items() if self.kinds[name].type != "boolean"}
 
@@ -132,10 +155,16 @@ class Spec:
         return {name: place for place, name in enumerate(self.numeric) if name in predictors}
 
     @cached_property
+    def periods(self) -> set[str]:
+        """The columns of text that are numeric predictors by way of date()."""
+        numbers = (v.node for v in self.variables[1:] if v.role != "factor")
+        dates = (call for node in numbers for call in calls_in(node) if call.value == "date")
+        return {name for call in dates for name in columns_in(call)} - self.quantities.keys()
+
+    @cached_property
     def required(self) -> tuple[str, ...]:
         """The columns in which a missing value costs the row."""
-        variables = (v for v in (*self.variables, *self.absorbed) if not v.missing_level)
-        used = (name for variable in variables for name in columns_in(variable.node))
+        used = (*columns_needed(self.target.node), *self.needed)
         weights = (name for name in (self.weights, self.frequency) if name is not None)
         return tuple(dict.fromkeys((*used, *weights, *self.complete)))
 
@@ -145,13 +174,15 @@ class Spec:
         as_labels = (v for v in (*self.variables, *self.absorbed) if v.role == "factor")
         hidden = {name for variable in as_labels for name in columns_in(variable.node)}
         hidden |= {name for name in (self.weights, self.frequency) if name is not None}
+        hidden.update(self.fills or ())
         return tuple(name for name in self.required if name not in self.plain or name in hidden)
 
     @cached_property
     def needed(self) -> tuple[str, ...]:
         """The columns in which a missing value costs a row its prediction."""
         variables = (v for v in (*self.variables[1:], *self.absorbed) if not v.missing_level)
-        return tuple(dict.fromkeys(name for v in variables for name in columns_in(v.node)))
+        names = dict.fromkeys(name for v in variables for name in columns_needed(v.node))
+        return tuple(name for name in names if name not in (self.fills or ()))
 
     @cached_property
     def hidden_needed(self) -> tuple[str, ...]:
@@ -170,10 +201,14 @@ class Spec:
     @cached_property
     def rereads(self) -> bool:
         """Whether a fit of it is sure to take more than one pass."""
-        return bool(self.learning or self.absorbed or self.target.column is None)
+        return bool(self.learns or self.absorbed or self.target.column is None)
+
+    @property
+    def learns(self) -> bool:
+        return bool(self.learning) or self.fills is not None
 
     @cached_property
     def learning(self) -> tuple[Node, ...]:
         """The calls that learn from the rows, the inner ones first."""
-        variables = (*self.variables, *self.absorbed)
-        return tuple(dict.fromkeys(call for v in variables for call in learning_calls(v.node)))
+        nodes = (v.pooling or v.node for v in (*self.variables, *self.absorbed))
+        return tuple(dict.fromkeys(call for node in nodes for call in learning_calls(node)))

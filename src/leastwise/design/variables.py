@@ -27,7 +27,7 @@ def predictor_of(node: Node, check: Checker) -> Variable:
     variable = check.variable(node)
     if not columns_in(variable.node):
         raise FormulaError(f"{quote(text(node))} uses no column, so it cannot be a predictor.")
-    return variable
+    return variable._replace(sorts_periods=True) if variable.role == "factor" else variable
 
 
 def absorbed_of(nodes: Iterable[Node], check: Checker) -> tuple[Variable, ...]:
@@ -40,6 +40,8 @@ def _absorbed(node: Node, check: Checker) -> Variable:
         crossed = reduce(lambda a, b: Node(":", (a, b)), map(name, columns))
         return Variable("^".join(columns), crossed, "factor")
     variable = predictor_of(node, check) if node.op == "call" else None
+    if variable and variable.min_rows:
+        raise FormulaError(f"{quote(text(node))} cannot be absorbed. Put it before the |.")
     if variable is None or variable.role != "factor":
         raise FormulaError(
             f"{quote(text(node))} cannot be absorbed. After | come columns, with + between them "

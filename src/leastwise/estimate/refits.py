@@ -66,9 +66,9 @@ def _is_unmoved_by_learning(spec: Spec, options: Options) -> bool:
     They are if each only shifts and mixes a predictor's columns, the model has every term that a
     shift would bring in, and the fit is the least-squares optimum.
     """
-    if not spec.learning:
+    if not spec.learns:
         return True
-    if options.penalty or options.solver or not spec.intercept:
+    if spec.fills is not None or options.penalty or options.solver or not spec.intercept:
         return False
     learners = {i for i, v in enumerate(spec.variables) if i and v.node in spec.learning}
     elsewhere = {

@@ -16,7 +16,7 @@ from leastwise.design.spec import Spec
 from leastwise.estimate.fold_sums import FoldSums
 from leastwise.estimate.pilot import pilot_of
 from leastwise.estimate.precision import first_precision
-from leastwise.estimate.usable import require_usable
+from leastwise.estimate.usable import refuse_row_labels, require_usable
 from leastwise.moments.precision import Precision
 from leastwise.passes.base import Pass, Used
 from leastwise.passes.dataset import Dataset
@@ -42,7 +42,7 @@ class TrainingSet:
 
     @classmethod
     def of(cls, data: Dataset, folds: int, from_dot: Sequence[str] = ()) -> "TrainingSet":
-        if data.spec.learning:
+        if data.spec.learns:
             data = replace(data, spec=learn(data, [range(folds)])[0])
         return cls(data, range(folds), None, from_dot)
 
@@ -105,6 +105,8 @@ class TrainingSet:
     def usable(self, reduction: Reduction) -> Reduction:
         """Refuse rows that cannot be fitted."""
         require_usable(reduction.counts, self.spec, self.from_dot)
+        if not (self.superset or self.siblings or self.earlier):
+            refuse_row_labels(reduction.design, reduction.counts)
         return reduction
 
     def _reduced(self, precision: Precision | None, view: Used, together: bool) -> Reduction:

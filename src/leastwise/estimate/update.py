@@ -84,6 +84,7 @@ def _refuse_recased(old: Design, new: Design) -> None:
 def _require_updatable(model: Model) -> None:
     needs = {
         "its robust standard errors": model.covariance and model.covariance.meat is not None,
+        "the means that fill its gaps": model.spec.fills is not None,
         "its held-out score": model.test,
         "its cross-validated error": model.folds,
         "its choice of alpha": model.penalised and model.penalised.path,

@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 
 from leastwise.design.counts import Counts
+from leastwise.design.fill import FILL_OFFER, could_fill
+from leastwise.design.layout import Design
 from leastwise.design.spec import Spec
 from leastwise.errors import DataError, counted, printable, quote
 from leastwise.formula.syntax import backticked, text
+from leastwise.read.cells.periods import are_periods
 
 _LARGEST, _SMALLEST = 1e140, 1e-140
 
 
 def require_usable(counts: Counts, spec: Spec, from_dot: Sequence[str]) -> None:
-    if from_dot and counts.dropped:
+    if from_dot and counts.dropped and spec.fills is None:
         _refuse_heavy_loss(counts, text(spec.target.node), from_dot)
     if not counts.rows:
         causes = []
@@ -22,9 +25,14 @@ def require_usable(counts: Counts, spec: Spec, from_dot: Sequence[str]) -> None:
                 f"{counted(counts.dropped, 'row')} lack a value in {counts.worst_columns}"
             )
         cause = "; ".join(causes) or "the data has none, or every weight is 0"
-        raise DataError(f"There are no usable rows: {cause}.")
+        offer = f" {FILL_OFFER}" * could_fill(spec, counts.missing)
+        raise DataError(f"There are no usable rows: {cause}.{offer}")
     for name, least, most in zip(spec.numeric, *counts.ranges.tolist(), strict=True):
-        if (size := most if most > -least else -least) and not _SMALLEST <= size <= _LARGEST:
+        if (
+            least <= most
+            and (size := most if most > -least else -least)
+            and not _SMALLEST <= size <= _LARGEST
+        ):
             raise DataError(
                 f"Column {quote(name)} has values of about {size:.0e}, whose squares float64 "
                 "cannot hold. Change its units."
@@ -48,7 +56,20 @@ def _refuse_heavy_loss(counts: Counts, target: str, from_dot: Sequence[str]) -> 
     raise DataError(
         f"The dot takes in columns with many missing values, which leaves {counts.rows:,} of "
         f"{counts.rows + counts.dropped:,} rows. The worst are {counts.worst_columns}. "
-        "Leave them out:\n"
-        f"  {printable(formula)}\n"
-        'or keep the missing values of a factor as a level, with C(column, missing="level").'
+        f"{FILL_OFFER} Or leave those columns out:\n  {printable(formula)}"
     )
+
+
+def refuse_row_labels(design: Design, counts: Counts) -> None:
+    """Text that differs in every row would fit each row exactly, and predict no other."""
+    for factor, levels in design.levels.items():
+        if len(levels) == counts.n > 2 and levels.dtype == object:
+            variable = design.spec.variables[factor]
+            advice = "It only names the rows, so leave it out."
+            if are_periods(levels):
+                column = printable(text(variable.node))
+                advice = f"For a trend use date({column}), and for seasons month({column})."
+            raise DataError(
+                f"{quote(variable.label)} is text with a level for each of the {len(levels):,} "
+                f"rows, so it would fit them exactly and say nothing. {advice}"
+            )

@@ -27,6 +27,7 @@ from leastwise.passes.fitted import training_block
 from leastwise.passes.new_rows import new_dataset, open_new, reading_for
 from leastwise.passes.split import TEST
 from leastwise.predict.forecast import forecast
+from leastwise.predict.unseen import with_level_rows
 from leastwise.read.merging import merge_all
 from leastwise.solve.solution import residual_vectors
 
@@ -91,7 +92,8 @@ def fold_estimates(training: TrainingSet, options: Options) -> dict[int, Estimat
         for held, others in refits(training, turns, options):
             own = estimator.fit(others, options)
             solution = replace(own.solution, whitening=None)
-            found[held] = Estimate(own.design, own.counts, solution, own.weight, None, own.absorbed)
+            counts = own.counts if own.spec.fills is None else with_level_rows(own)
+            found[held] = Estimate(own.design, counts, solution, own.weight, None, own.absorbed)
     except LeastwiseError as error:
         raise type(error)(f"In one of the {len(turns)} folds: {error}") from error
     return found

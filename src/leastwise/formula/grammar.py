@@ -26,6 +26,7 @@ _GRAMMAR = rf"""
 ?power: atom | atom POWER signed -> binary
 ?atom: NUMBER -> number | TEXT -> text | NAME -> name | BACKTICKED -> name | "(" either ")"
      | NAME "(" (argument ("," argument)*)? ")" -> call
+     | "[" either ("," either)* "]" -> vector
 ?argument: either | NAME "=" either -> keyword
 
 TILDE: "~"
@@ -76,7 +77,12 @@ class _Builder(Transformer[Token, Node]):
         return Node("name", (), _unquoted(parts[0]) if parts[0][0] == "`" else str(parts[0]))
 
     def call(self, parts: list[Any]) -> Node:
+        if parts[0] == "c":
+            return self.vector(parts[1:])
         return Node("call", tuple(parts[1:]), str(parts[0]))
+
+    def vector(self, parts: list[Any]) -> Node:
+        return Node("vector", tuple(parts))
 
     def keyword(self, parts: list[Any]) -> Node:
         return Node("keyword", (parts[1],), str(parts[0]))

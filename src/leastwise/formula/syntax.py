@@ -1,7 +1,8 @@
 """The tree of a parsed formula or condition, and its text."""
 
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
@@ -9,6 +10,8 @@ CONDITIONS = (*COMPARISONS, "&", "|", "!")
 
 TRUTHS = {"TRUE": 1.0, "True": 1.0, "true": 1.0, "T": 1.0}
 TRUTHS |= {"FALSE": 0.0, "False": 0.0, "false": 0.0, "F": 0.0}
+CONSTANTS = {"pi": math.pi, "np.pi": math.pi, "math.pi": math.pi}
+CONSTANTS |= dict.fromkeys(("Inf", "inf", "np.inf", "math.inf"), math.inf)
 
 _BINDING = {"~": 0, "|": 1, "&": 2, "!": 3, **dict.fromkeys(COMPARISONS, 4)}
 _BINDING |= {"+": 5, "*": 6, "/": 6, ":": 7, "-": 8, "^": 9}
@@ -18,7 +21,7 @@ NAME = r"(?:[^\W\d]|\.(?!\d))[\w.\u0300-\u036f]*"
 
 
 class Node(NamedTuple):
-    """`op` is an operator, or one of name, number, text, word, call, keyword and dot.
+    """`op` is an operator, or one of name, number, text, word, call, keyword, vector and dot.
 
     A sum has any number of arguments, and `-` has one: a − b is a + (−b).
     """
@@ -32,6 +35,19 @@ def name(column: str) -> Node:
     return Node("name", (), column)
 
 
+def number(value: float) -> Node:
+    return Node("number", (), float(value))
+
+
+def vector(values: Iterable[float]) -> Node:
+    return Node("vector", tuple(map(number, values)))
+
+
+def numbers_in(node: Node) -> tuple[float, ...]:
+    """Of a checked vector."""
+    return tuple(float(arg.value or 0) for arg in node.args)
+
+
 def walk(node: Node) -> Iterator[Node]:
     """Every node of the tree, each after its arguments."""
     for arg in node.args:
@@ -43,6 +59,12 @@ def columns_in(node: Node | None) -> tuple[str, ...]:
     if node is None:
         return ()
     return tuple(dict.fromkeys(str(n.value) for n in walk(node) if n.op == "name"))
+
+
+def columns_needed(node: Node) -> tuple[str, ...]:
+    """Those without which it has no value. It makes its own provision for one that it tests."""
+    tested = {n.args[0].value for n in walk(node) if n.op == "call" and n.value == "is.na"}
+    return tuple(column for column in columns_in(node) if column not in tested)
 
 
 def backticked(column: str) -> str:
@@ -64,8 +86,8 @@ def text(node: Node, binding: int = 0) -> str:
             shown = '"' + str(node.value).replace("\\", "\\\\").replace('"', '\\"') + '"'
         case "dot":
             shown = "."
-        case "call":
-            shown = f"{node.value}({', '.join(map(text, node.args))})"
+        case "call" | "vector":
+            shown = f"{node.value or 'c'}({', '.join(map(text, node.args))})"
         case "keyword":
             shown = f"{node.value}={text(node.args[0])}"
         case "-" | "!":

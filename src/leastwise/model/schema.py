@@ -55,10 +55,12 @@ VARIABLE = record(
     Variable,
     label=str,
     value=Renamed("node", NODE),
-    role=Literal["number", "factor", "basis"],
+    role=Literal["number", "factor", "basis", "offset"],
     width=INT,
     baseline=str | None,
     missing_level=bool,
+    min_rows=INT,
+    sorts_periods=bool,
 )
 SPEC = record(
     Spec,
@@ -74,7 +76,9 @@ SPEC = record(
     cluster=WORDS,
     time=str | None,
     complete=WORDS,
-    learned=keyed(str, many(FLOAT)),
+    learned=dict[str, tuple[float | str, ...]],
+    fills=maybe(keyed(str, FLOAT)),
+    flagged=keyed(str, INT),
 )
 COUNTS = record(
     Counts,

@@ -62,6 +62,14 @@ class ModelOptions:
         str,
         "CONDITION",
     )
+    missing: str = option(
+        "drop",
+        "'fill' keeps the rows that lack a predictor: a number gets the training mean and a flag, "
+        "and a label becomes a level.",
+        one_of(("drop", "fill")),
+        str,
+        "drop|fill",
+    )
     complete: Any = option(
         (), "Other columns that a row must have, so that several models get the same rows.", several
     )
@@ -179,6 +187,7 @@ class Options(FileOptions, ModelOptions):
             complete=self.complete,
             intercept=self.intercept,
             fold_case=bool(self.fold_case),
+            fills=self.missing == "fill",
             **self._columns[0],
         )
 

@@ -16,6 +16,7 @@ class Roles(NamedTuple):
     complete: tuple[str, ...] = ()
     intercept: bool = True
     fold_case: bool = False
+    fills: bool = False
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -6,25 +6,38 @@ from functools import partial
 from typing import Any
 
 from leastwise.design.encode import Encoder
+from leastwise.design.evaluate import Evaluator
+from leastwise.design.fill import Present, filling, with_fills
 from leastwise.design.select import incomplete, matching, weights_in
 from leastwise.design.spec import Spec
-from leastwise.errors import DataError, NotFinite, quote
-from leastwise.formula.syntax import Node, columns_in, text
-from leastwise.passes.base import Pass
+from leastwise.errors import DataError, NotFinite
+from leastwise.formula.syntax import Node, columns_needed, text
+from leastwise.passes.base import Pass, Used
 from leastwise.passes.dataset import Dataset
 from leastwise.read.batch import Batch
+from leastwise.read.merging import merge_all
 from leastwise.transforms import learning_calls, transform_of
 from leastwise.transforms.base import Gather, Learning, Variable
 
 
 def learn(data: Dataset, sets: Sequence[Collection[int]]) -> list[Spec]:
     """The spec as each set of folds would have it. They all share each reading of the rows."""
-    learners = [_Learner(data.spec) for _ in sets]
+    specs = [data.spec] * len(sets) if data.spec.fills is None else _filled(data, sets)
+    learners = [*map(_Learner, specs)]
     while any(learner.wants_rows() for learner in learners):
         passes = [Pass(each.work(), folds=own) for each, own in zip(learners, sets, strict=True)]
         for learner, found in zip(learners, data.run_together(passes), strict=True):
             learner.receive(found or {})
     return [learner.spec for learner in learners]
+
+
+def _filled(data: Dataset, sets: Sequence[Collection[int]]) -> list[Spec]:
+    spec = filling(data.spec)
+    if not spec.fills:
+        return [spec] * len(sets)
+    work, folds = partial(Present.of, tuple(spec.fills)), set[int]().union(*sets)
+    found = data.run(Pass(work, Used(spec, has_gaps=True), "fold", folds)) or {}
+    return [with_fills(spec, merge_all(map(found.get, own))) for own in sets]
 
 
 class _Learner:
@@ -50,9 +63,8 @@ class _Learner:
         learned = dict(self.spec.learned)
         for call, (learning, _) in list(self._running.items()):
             if found.get(call) is None:
-                raise DataError(
-                    f"{quote(text(call))} has no rows to learn from: its column is empty."
-                )
+                shown = transform_of(call).shown(call)
+                raise DataError(f"{shown} has no rows to learn from: its column is empty.")
             try:
                 self._running[call] = learning, learning.send(found[call])
             except StopIteration as end:
@@ -65,13 +77,13 @@ def _gathered(spec: Spec, gathers: Mapping[Node, Gather], batch: Batch) -> dict[
     """As in R, a call learns from every row that has its own columns."""
     batch, found = matching(spec, batch), {}
     for call, gather in gathers.items():
-        lacking, _ = incomplete(batch, (*columns_in(call), *filter(None, [spec.frequency])))
+        lacking, _ = incomplete(batch, (*columns_needed(call), *filter(None, [spec.frequency])))
         rows = batch if lacking is None else batch.keep(~lacking)
         frequency = weights_in(rows, spec.frequency, whole=True) if spec.frequency else None
         if rows.size and (frequency is None or frequency.any()):
-            encoder = Encoder(replace(spec, variables=(Variable("", call.args[0]),)), rows)
             try:
-                found[call] = gather(encoder.evaluate, frequency)
+                found[call] = gather(Evaluator(rows, spec.learned), frequency)
             except NotFinite:
-                raise encoder.first_fault() from None
+                alone = replace(spec, variables=(Variable("", call.args[0]),), absorbed=())
+                raise Encoder(alone, rows).first_fault() from None
     return found

@@ -13,7 +13,8 @@ from leastwise.errors import DataError, counted, quote
 from leastwise.formula.syntax import name
 from leastwise.options.holdout import Holdout
 from leastwise.read.batch import Batch, as_labels
-from leastwise.read.labels import Levels
+from leastwise.read.labels import Labels, Levels
+from leastwise.transforms.dates import Date
 
 TEST = -1
 _RUN = 1 << 14
@@ -105,7 +106,15 @@ class PeriodSplit(Split):
 
 
 def times_in(batch: Batch, column: str) -> Floats:
-    return to_host(Evaluator(batch, {})(name(column)))
+    times = to_host(Evaluator(batch, {})(name(column)))
+    words = batch[column]
+    if isinstance(words, Labels) and (odd := np.isnan(times) & (words.codes >= 0)).any():
+        row = int(odd.argmax())
+        raise DataError(
+            f"At {batch.place(row)}, the time {quote(column)} is "
+            f"{quote(words.levels[words.codes[row]])}, which {Date.no_value}."
+        )
+    return times
 
 
 def fold_ends(holdout: Holdout, rows: int) -> Integers:

@@ -7,7 +7,6 @@ import polars as pl
 from leastwise.errors import OptionError
 from leastwise.passes.base import Pass, View
 from leastwise.predict.extrapolation import Extent
-from leastwise.predict.forecast import forecast
 from leastwise.predict.predictor import Predictor
 from leastwise.read.batch import Batch
 from leastwise.read.source import Source
@@ -24,7 +23,7 @@ def copy_with_predictions(
     pieces = View(width=model.design.width)
 
     def predicted(batch: Batch) -> _Piece:
-        found = forecast(model, batch)
+        found = predictor.forecast(batch)
         reasons: list[str | None] = [None] * batch.size if found.refusals else []
         for refusal in found.refusals:
             for place, row in enumerate(refusal.rows.tolist()):

@@ -1,12 +1,13 @@
 """Warn of new values that lie outside those of training."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from leastwise.arrays import Floats
 from leastwise.design.shown import value_of
-from leastwise.errors import ExtrapolationWarning, quote, warn
+from leastwise.errors import ExtrapolationWarning, counted, listing, quote, warn
 from leastwise.model.record import Model
 from leastwise.moments.moments import widest
+from leastwise.read.merging import merge
 
 _MOST_WARNINGS = 5
 
@@ -16,9 +17,26 @@ class Extent:
     """The least and the greatest value of some columns, if there were any rows. These add."""
 
     ranges: Floats | None = None
+    averaged: int = 0
+    new_levels: dict[str, int] = field(default_factory=dict)
+    """How many rows were given an average level, in all and by factor."""
 
     def __add__(self, other: "Extent") -> "Extent":
-        return Extent(widest(self.ranges, other.ranges))
+        ranges, new_levels = (
+            widest(self.ranges, other.ranges),
+            merge(self.new_levels, other.new_levels),
+        )
+        return Extent(ranges, self.averaged + other.averaged, new_levels)
+
+
+def warn_of_averages(extent: Extent) -> None:
+    if extent.averaged:
+        worst = sorted(extent.new_levels.items(), key=lambda item: -item[1])
+        factors = listing(f"{quote(label)} ({count:,})" for label, count in worst)
+        warn(
+            "A level not seen in training was taken as the average level, with no interval, in "
+            f"{counted(extent.averaged, 'row')}: {factors}."
+        )
 
 
 def warn_of_extrapolation(model: Model, names: list[str], ranges: Floats | None) -> None:

@@ -10,18 +10,20 @@ from leastwise.arrays import Array, Floats, Integers, Mask, beside, namespace, t
 from leastwise.design.absorbed import absorbed_codes, crossed_names, parts_of
 from leastwise.design.counts import range_of
 from leastwise.design.encode import Encoder
-from leastwise.design.shown import level_names, shown_level
-from leastwise.errors import DataError, quote, suggestion
+from leastwise.design.shown import level_names, missing_level, shown_level
+from leastwise.errors import DataError, option, quote, suggestion
 from leastwise.infer.linear import undetermined
 from leastwise.model.record import Estimate
 from leastwise.moments.block import Block
 from leastwise.moments.products import densified, dot, no_ranges, transformed
+from leastwise.predict.unseen import averaged_blocks, with_average_levels
 from leastwise.read.batch import Batch, is_missing
-from leastwise.read.labels import Labels, Levels
+from leastwise.read.labels import Labels, Levels, places
 from leastwise.solve.absorb import Effects
 from leastwise.transforms.base import Variable
 
 Cause = Literal["missing", "fault", "unknown"]
+_UNSEEN_OFFER = f"To predict such rows, pass {option('unseen', 'average')}."
 
 
 class Refusal(NamedTuple):
@@ -54,6 +56,12 @@ class Forecast:
     block: Block | None = None
     groups: list[Integers] = field(default_factory=list)
     kernel_ranges: Floats | None = None
+    averaged: dict[str, Mask] = field(default_factory=dict)
+    """By factor, the usable rows whose level was taken as the average. `block` is not theirs."""
+
+    @property
+    def averaged_rows(self) -> Integers:
+        return np.flatnonzero(np.logical_or.reduce([*self.averaged.values()]))
 
     def spread(self, values: Array) -> Array:
         """Values of the usable rows, with NaN for the others."""
@@ -78,12 +86,14 @@ class Forecast:
         return np.hstack([known, *map(range_of, self.usable.panels(names[len(slots) :]))])
 
 
-def forecast(model: Estimate, batch: Batch) -> Forecast:
+def forecast(model: Estimate, batch: Batch, averages: bool | None = None) -> Forecast:
+    """`averages` is whether a new level gets the average; by default, if the model fills gaps."""
+    averages = model.spec.fills is not None if averages is None else averages
     found = Forecast(batch.size, Batch(batch.columns, batch.size, matrix=batch.matrix))
     careful = False
     while found.usable.size:
         try:
-            _attempt(model, found, careful)
+            _attempt(model, found, careful, averages)
             break
         except _LookCloser:
             careful = True
@@ -94,36 +104,48 @@ def forecast(model: Estimate, batch: Batch) -> Forecast:
 
 
 def _refusal(refused: _Refused, batch: Batch) -> Refusal:
-    places, why = np.flatnonzero(refused.bad), refused.why
-    return Refusal(refused.cause, batch.rows[places], lambda k: why(int(places[k])))
+    rows, why = np.flatnonzero(refused.bad), refused.why
+    return Refusal(refused.cause, batch.rows[rows], lambda k: why(int(rows[k])))
 
 
-def _attempt(model: Estimate, found: Forecast, careful: bool) -> None:
+def _attempt(model: Estimate, found: Forecast, careful: bool, averages: bool) -> None:
     spec, batch, solution = model.spec, found.usable, model.solution
     _require_present(model, batch, careful)
     encoder = Encoder(spec, batch)
     if careful:
-        for bad, why in encoder.faults(target=False):
-            raise _Refused("fault", bad, why)
-    codes = {i: _codes(encoder, spec.variables[i], own) for i, own in model.design.levels.items()}
-    block = encoder.block(model.design, codes, target=False)
-    groups = []
+        _require_finite(encoder)
+    levels = model.design.levels
+    codes = {i: _codes(encoder, spec.variables[i], own, averages) for i, own in levels.items()}
+    factors = zip(spec.absorbed, model.absorbed.factors if model.absorbed else (), strict=False)
+    groups = [_absorbed_codes(encoder, *each, averages) for each in factors]
+    if averages or spec.fills is not None:
+        variables = [*(spec.variables[i] for i in codes), *spec.absorbed]
+        pairs = zip(variables, [*codes.values(), *groups], strict=False)
+        found.averaged = {variable.label: own < 0 for variable, own in pairs if own.min() < 0}
+    known = {i: np.maximum(own, 0) for i, own in codes.items()} if found.averaged else codes
+    block = encoder.block(model.design, known, target=False)
     if model.absorbed:
-        factors = zip(spec.absorbed, model.absorbed.factors, strict=True)
-        groups = [_absorbed_codes(encoder, variable, factor) for variable, factor in factors]
         _require_linked(model, groups)
-        block = model.absorbed.within(block, groups)
+        found.groups = [np.maximum(own, 0) for own in groups] if found.averaged else groups
+        block = model.absorbed.within(block, found.groups)
     ranges = no_ranges(block)
-    # The target's column is zero here, so the residual is minus the fitted value.
+    # The target is taken as zero here, so the residual is minus the fitted value.
     values = dot(block, solution.centre, -solution.residual, ranges)
     xp = namespace(values)
     if not xp.isfinite(values.sum()) and (bad := to_host(~xp.isfinite(values))).any():
         if not careful:
             raise _LookCloser
         raise _Refused("fault", bad, lambda row: "the values are too large to predict from.")
-    if len(solution.nulls):
-        _require_determined(model, block)
-    found.values, found.block, found.groups, found.kernel_ranges = values, block, groups, ranges
+    broken = _broken_dependencies(model, block)
+    if found.averaged:
+        for rows, own in averaged_blocks(model, batch, codes, groups, found.averaged_rows):
+            means = dot(own, solution.centre, -solution.residual)
+            values[beside(rows, values)] = beside(means, values)
+            if broken is not None:
+                broken[rows] = _broken_dependencies(model, own)
+    if broken is not None:
+        _require_determined(model, broken)
+    found.values, found.block, found.kernel_ranges = values, block, ranges
 
 
 def _require_present(model: Estimate, batch: Batch, careful: bool) -> None:
@@ -138,16 +160,27 @@ def _require_present(model: Estimate, batch: Batch, careful: bool) -> None:
         )
 
 
-def _codes(encoder: Encoder, variable: Variable, known: Levels) -> Integers:
+def _require_finite(encoder: Encoder) -> None:
+    for bad, why in encoder.faults(target=False):
+        raise _Refused("fault", bad, why)
+
+
+def _codes(encoder: Encoder, variable: Variable, known: Levels, averages: bool) -> Integers:
+    """-1 for a level that is to be averaged, as a filled model's missing one always is."""
     labels = encoder.labels(variable)
     codes = labels.recoded(known)
     if codes.min() >= 0:
         return codes
     if labels.codes.min() < 0:
+        _require_finite(encoder)
         raise _Refused(
             "fault", labels.codes < 0, lambda row: f"{quote(variable.label)} has no value."
         )
-    offers, kind = dict[int, str](), encoder.spec.kind_of(variable)
+    offers, kind, refused = dict[int, str](), encoder.spec.kind_of(variable), codes < 0
+    if encoder.spec.fills is not None:
+        refused &= labels.codes != places(missing_level(kind), labels.levels)[0]
+    if averages or not refused.any():
+        return codes
 
     def why(row: int) -> str:
         level = shown_level(labels.levels[code := int(labels.codes[row])], kind)
@@ -156,15 +189,17 @@ def _codes(encoder: Encoder, variable: Variable, known: Levels) -> Integers:
             offers[code] = (
                 " " + suggestion(level, level_names(known, kind), "levels") if few else ""
             )
-        return unseen(variable, level) + offers[code]
+        return f"{unseen(variable, level)}{offers[code]} {_UNSEEN_OFFER}"
 
-    raise _Refused("unknown", codes < 0, why)
+    raise _Refused("unknown", refused, why)
 
 
-def _absorbed_codes(encoder: Encoder, variable: Variable, effects: Effects) -> Integers:
+def _absorbed_codes(
+    encoder: Encoder, variable: Variable, effects: Effects, averages: bool
+) -> Integers:
     if not effects.parts:
-        return _codes(encoder, variable, effects.levels)
-    if (codes := absorbed_codes(encoder, variable, effects)).min() >= 0:
+        return _codes(encoder, variable, effects.levels, averages)
+    if (codes := absorbed_codes(encoder, variable, effects)).min() >= 0 or averages:
         return codes
     parts = [*map(encoder.labels, parts_of(variable))]
 
@@ -181,24 +216,34 @@ def unseen(variable: Variable, level: str) -> str:
 
 def _require_linked(model: Estimate, groups: list[Integers]) -> None:
     assert model.absorbed
-    if (apart := model.absorbed.unlinked(groups)).any():
+    absorbed = model.absorbed
+    if any(own.min() < 0 for own in groups):
+        absorbed, groups = with_average_levels(absorbed, groups)
+    if (apart := absorbed.unlinked(groups)).any():
         names = " and ".join(quote(variable.label) for variable in model.spec.absorbed)
         reason = f"no training rows link these levels of {names}, so their sum is not known."
         raise _Refused("unknown", apart, lambda row: reason)
 
 
-def _require_determined(model: Estimate, block: Block) -> None:
+def _broken_dependencies(model: Estimate, block: Block) -> Mask | None:
+    """For each row, whether it breaks each dependency that aliased a column; if there are any."""
     solution = model.solution
+    if not len(solution.nulls):
+        return None
     images = to_host(transformed(block, solution.centre, solution.nulls.T)).T
-    broken = np.abs(images) > solution.slack
+    broken: Mask = np.abs(images) > solution.slack
     # A far row has more rounding error, so look again at the few that seem to be off.
     for start in range(0, block.size, 4096):
         rows = slice(start, start + 4096)
         if broken[rows].any():
             sizes = np.abs(to_host(densified(block.rows(rows), solution.centre))).T
             broken[rows] = undetermined(solution, images[rows], sizes)
+    return broken
+
+
+def _require_determined(model: Estimate, broken: Mask) -> None:
     if broken.any():
-        aliased = np.array(model.design.names, object)[np.isnan(solution.coef)]
+        aliased = np.array(model.design.names, object)[np.isnan(model.solution.coef)]
 
         def why(row: int) -> str:
             return (
@@ -207,4 +252,4 @@ def _require_determined(model: Estimate, block: Block) -> None:
                 "it is not. See the fit's notes."
             )
 
-        raise _Refused("unknown", broken.any(axis=1), why)
+        raise _Refused("unknown", np.logical_or.reduce(broken, axis=1), why)

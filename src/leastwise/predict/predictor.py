@@ -12,15 +12,17 @@ from leastwise.errors import warn
 from leastwise.infer.linear import critical_t, margins
 from leastwise.model.record import Model
 from leastwise.moments.products import transformed
+from leastwise.options.declare import one_of
 from leastwise.passes.base import AS_READ, Pass, View
 from leastwise.passes.dataset import Dataset
 from leastwise.passes.new_rows import new_dataset
-from leastwise.predict.extrapolation import Extent, warn_of_extrapolation
+from leastwise.predict.extrapolation import Extent, warn_of_averages, warn_of_extrapolation
 from leastwise.predict.forecast import Forecast, forecast
 from leastwise.read.batch import Batch
 from leastwise.read.source import Source
 
 BOUNDS = ("mean_low", "mean_high", "low", "high")
+_unseen_named = one_of(("error", "null", "average"))
 
 
 @dataclass(slots=True)
@@ -29,6 +31,17 @@ class Predictor:
     scale: str
     level: float = 0.95
     checks_range: bool = True
+    unseen: str | None = None
+    """What a new level gets. By default the average if the model fills gaps, or else an error."""
+
+    def __post_init__(self) -> None:
+        if self.unseen is not None:
+            self.unseen = _unseen_named("unseen", self.unseen)
+
+    def forecast(self, batch: Batch) -> Forecast:
+        return forecast(
+            self.model, batch, None if self.unseen is None else self.unseen == "average"
+        )
 
     def values(self, source: Source) -> Array:
         def work(batch: Batch) -> tuple[list[Array], Extent]:
@@ -57,7 +70,11 @@ class Predictor:
         return new_dataset(source, self.model.design, self.model.reading, names)
 
     def extent(self, found: Forecast) -> Extent:
-        return Extent(found.ranges(self.model) if self.checks_range else None)
+        ranges = found.ranges(self.model) if self.checks_range else None
+        if not found.averaged:
+            return Extent(ranges)
+        counts = {label: int(rows.sum()) for label, rows in found.averaged.items()}
+        return Extent(ranges, len(found.averaged_rows), counts)
 
     @property
     def keys(self) -> tuple[str, ...]:
@@ -76,6 +93,8 @@ class Predictor:
             of_mean, of_row = margins(
                 z, model.covariance, model.variance, of_effect, own, self.level
             )
+            # The margins of an averaged level would ignore how much the levels differ.
+            of_mean[found.averaged_rows] = of_row[found.averaged_rows] = np.nan
         ends = values, values - of_mean, values + of_mean, values - of_row, values + of_row
         columns = [self._scaled(end) for end in ends]
         if "average" in self.keys and model.smearing is not None:
@@ -89,8 +108,9 @@ class Predictor:
         return parts
 
     def _strictly(self, batch: Batch) -> Forecast:
-        found = forecast(self.model, batch)
-        if errors := [refusal for refusal in found.refusals if refusal.cause != "missing"]:
+        found = self.forecast(batch)
+        allowed = ("missing", "unknown") if self.unseen == "null" else ("missing",)
+        if errors := [refusal for refusal in found.refusals if refusal.cause not in allowed]:
             raise min(errors, key=lambda refusal: refusal.rows[0]).error(batch)
         return found
 
@@ -108,6 +128,7 @@ class Predictor:
     def warn(self, extent: Extent, data: Dataset) -> None:
         for note in data.source.notes:
             warn(note)
+        warn_of_averages(extent)
         warn_of_extrapolation(self.model, list(self.model.spec.quantities), extent.ranges)
 
     def _why_no_intervals(self) -> str | None:

@@ -5,6 +5,8 @@ from unicodedata import normalize
 
 import numpy as np
 
+from leastwise.design.counts import Counts
+from leastwise.design.fill import FILL_OFFER, could_fill
 from leastwise.design.target import is_transformed, log_of_base, units
 from leastwise.errors import counted, listing, printable, quote
 from leastwise.infer.quality import Score
@@ -30,7 +32,10 @@ def _findings(model: Model) -> Iterator[str]:
             f"{counted(counts.dropped, 'row')} of {counts.dropped + counts.rows:,} "
             f"({counts.dropped / (counts.dropped + counts.rows):.0%}) dropped for a missing value "
             f"in {counts.worst_columns}."
-        )
+        ) + f" {FILL_OFFER}" * (counts.is_heavy_loss and could_fill(spec, counts.missing))
+    if spec.flagged:
+        filled = Counts(missing=spec.flagged).worst_columns
+        yield f"Missing numbers were given the training mean and a flag, in {filled}."
     if spec.where is not None:
         held = model.test.excluded if model.test and model.holdout.test else 0
         yield f"The condition leaves out {counted(counts.excluded + held, 'row')}."

@@ -18,14 +18,13 @@ from leastwise.show.tables import Heading, Note, Section, Table
 
 Columns = Mapping[str, Sequence[Any]]
 
-_HEAVY_LOSS = 0.1
 _EQUATION_TERMS = 12
 
 
 def summary(model: Model, level: float = 0.95) -> list[Section]:
     notes, counts = [Note(note) for note in notes_on(model)], model.counts
     # The note on dropped rows is the first, and it leads if they are many.
-    leading = int(counts.dropped > _HEAVY_LOSS * (counts.dropped + counts.rows))
+    leading = int(counts.is_heavy_loss)
     return [
         *notes[:leading],
         Heading(equation(model)),
@@ -43,6 +42,7 @@ def equation(model: Model) -> str:
     ]
     terms = [(b, n) for b, n in zip(model.solution.coef, names, strict=True) if b and b == b]
     parts = [combination(terms, _EQUATION_TERMS)] * bool(terms or not model.absorbed)
+    parts += [variable.label for variable in model.spec.variables if variable.role == "offset"]
     parts += [f"effect of {variable.label}" for variable in model.spec.absorbed]
     return f"{model.spec.target.label} = {' + '.join(parts)}"
 

@@ -5,10 +5,12 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 from leastwise.arrays import Array, Floats
 from leastwise.errors import FormulaError, quote
-from leastwise.formula.syntax import Node, text
+from leastwise.formula.syntax import TRUTHS, Node, number, text
+from leastwise.read.labels import Labels
+from leastwise.read.source import Kind
 
-Learned: TypeAlias = Mapping[str, tuple[float, ...]]
-"""What each call learned in training, by its text. This is all that is saved of it."""
+Learned: TypeAlias = Mapping[str, tuple[Any, ...]]
+"""The numbers or words that each call learned in training, by its text. They are saved."""
 
 
 class Variable(NamedTuple):
@@ -17,11 +19,20 @@ class Variable(NamedTuple):
     label: str
     node: Node
     """Its value, checked."""
-    role: Literal["number", "factor", "basis"] = "number"
+    role: Literal["number", "factor", "basis", "offset"] = "number"
     width: int = 1
     """How many columns a basis has."""
     baseline: str | None = None
     missing_level: bool = False
+    min_rows: int = 0
+    """A factor's levels that have fewer rows are pooled."""
+    sorts_periods: bool = False
+    """Whether levels that all name periods are in order of time, as they are from format 3 on."""
+
+    @property
+    def pooling(self) -> Node | None:
+        """The call that learns which levels are rare."""
+        return Node("call", (self.node, number(self.min_rows)), "C") if self.min_rows else None
 
     @property
     def column(self) -> str | None:
@@ -37,7 +48,13 @@ class Variable(NamedTuple):
 class Check(Protocol):
     """Checks an expression against the kinds of its columns."""
 
+    @property
+    def kinds(self) -> Mapping[str, Kind]: ...
     def __call__(self, node: Node) -> tuple[Node, str]: ...
+    def variable(self, node: Node) -> Variable: ...
+    def truth(self, node: Node) -> Node: ...
+    def constants(self, node: Node, like: Node) -> list[float]: ...
+    def zone(self, node: Node) -> str | None: ...
     def number(self, node: Node) -> Node: ...
     def word(self, node: Node) -> str: ...
 
@@ -48,27 +65,35 @@ class Evaluate(Protocol):
     @property
     def learned(self) -> Learned: ...
     def __call__(self, node: Node) -> Any: ...
+    def lacks(self, column: str) -> Any: ...
+    def labels(self, node: Node) -> Labels: ...
     def plain(self, node: Node) -> Array: ...
     def with_errors(self, node: Node) -> Any: ...
 
 
 Gather: TypeAlias = Callable[[Evaluate, Floats | None], Any]
 """From some complete rows and their frequencies to something that adds with `+`."""
-Learning: TypeAlias = Generator[Gather, Any, tuple[float, ...]]
+Learning: TypeAlias = Generator[Gather, Any, tuple[Any, ...]]
 
 
 class Transform:
     names: tuple[str, ...] = ()
     usage = ""
     """How to write it, for a message."""
+    no_value = ""
+    """What is wrong with an argument for which it has no value, if there is more to say."""
+    is_nestable = True
+    """Whether it may stand inside an expression."""
     is_affine = False
     """Whether what it learns only shifts and mixes its columns, which changes no prediction."""
 
     def bind(self, call: Node, check: Check) -> Variable:
         """The call as a variable, with its arguments checked. By default it takes one number."""
-        if len(call.args) != 1:
-            raise FormulaError(f"In {quote(text(call))}, {call.value} takes exactly one argument.")
-        return Variable(text(call), call._replace(args=(check.number(call.args[0]),)))
+        return Variable(text(call), call._replace(args=(check.number(self.only_argument(call)),)))
+
+    def kind(self, call: Node, learned: Learned) -> Kind:
+        """Of its value. Numbers with an `order` count from 1, and stand for those names."""
+        return Kind("number")
 
     def learns(self, call: Node) -> bool:
         return type(self).learn is not Transform.learn
@@ -83,8 +108,8 @@ class Transform:
     def apply(self, call: Node, evaluate: Evaluate) -> Any:
         """Its value, or a list of them for a basis.
 
-        Written with + and *, it also gives the derivative and the rounding error, since the
-        arguments' values carry those along when they are wanted.
+        Written with +, * and `primitives`, it also gives the derivative, the rounding error and
+        the expression, since the arguments' values carry those along when they are wanted.
         """
         raise NotImplementedError
 
@@ -100,6 +125,28 @@ class Transform:
         if len(found) < len(call.args) or not plain or not set(found) <= set(names):
             raise self.misuse(call)
         return found
+
+    def only_argument(self, call: Node) -> Node:
+        if len(call.args) != 1:
+            raise FormulaError(f"In {quote(text(call))}, {call.value} takes exactly one argument.")
+        return call.args[0]
+
+    def whole(self, call: Node, argument: Node, least: int, most: int) -> int:
+        sign, node = (-1, argument.args[0]) if argument.op == "-" else (1, argument)
+        size = node.value
+        if not (isinstance(size, float) and size.is_integer() and least <= sign * size <= most):
+            raise self.misuse(call)
+        return sign * int(size)
+
+    def flag(self, call: Node, argument: Node | None, default: bool = False) -> bool:
+        given = float(default) if argument is None else argument.value
+        if (truth := TRUTHS.get(given) if isinstance(given, str) else given) not in (0, 1):
+            raise self.misuse(call)
+        return bool(truth)
+
+    def shown(self, call: Node) -> str:
+        """A checked call, for a message."""
+        return quote(f"{call.value}({text(call.args[0])})")
 
     def misuse(self, call: Node) -> FormulaError:
         return FormulaError(f"{quote(text(call))} is not a form that is known. Write {self.usage}.")

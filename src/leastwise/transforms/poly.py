@@ -10,7 +10,7 @@ import numpy as np
 
 from leastwise.arrays import Floats
 from leastwise.errors import DataError, quote
-from leastwise.formula.syntax import TRUTHS, Node, text
+from leastwise.formula.syntax import Node, number, text
 from leastwise.moments.block import Block
 from leastwise.moments.moments import Moments
 from leastwise.moments.precision import HIGH, HIGHEST
@@ -26,17 +26,15 @@ _RAW = Node("keyword", (Node("word", (), "TRUE"),), "raw")
 class Poly(Transform):
     names = ("poly",)
     usage = f"poly(x, 2) or poly(x, 2, raw=TRUE), with a degree from 1 to {MOST_DEGREE}"
+    is_nestable = False
     is_affine = True
 
     def bind(self, call: Node, check: Check) -> Variable:
         args = self.arguments(call, ("x", "degree", "raw"))
-        degree = args.get("degree", Node("number", (), 1.0))
-        raw = args["raw"].value if "raw" in args else 0.0
-        raw = TRUTHS.get(raw) if isinstance(raw, str) else raw
-        if degree.value not in range(1, MOST_DEGREE + 1) or raw not in (0, 1):
-            raise self.misuse(call)
-        checked = call._replace(args=(check.number(args["x"]), degree, *[_RAW] * bool(raw)))
-        return Variable(text(call), checked, "basis", _degree(checked))
+        degree = self.whole(call, args.get("degree", number(1)), 1, MOST_DEGREE)
+        raw = [_RAW] * self.flag(call, args.get("raw"))
+        checked = call._replace(args=(check.number(args["x"]), number(degree), *raw))
+        return Variable(text(call), checked, "basis", degree)
 
     def learns(self, call: Node) -> bool:
         return _RAW not in call.args

@@ -9,6 +9,7 @@ import numpy as np
 from leastwise.arrays import Integers, to_host
 from leastwise.errors import DataError, quote
 from leastwise.read.batch import Batch, Origin, joined
+from leastwise.read.cells.periods import as_numbers
 from leastwise.read.scan import stream
 from leastwise.read.source import Kind, Part, Request, Source
 
@@ -65,7 +66,7 @@ class Sorted(Source):
         numbers = np.concatenate([batch.origin.numbers(batch.rows) for batch in batches])
         noun = "line" if batches[0].from_text else "row"
         everything = Batch(columns, len(numbers), from_text=batches[0].from_text)
-        order = np.argsort(to_host(columns[self.time]), kind="stable")
+        order = np.argsort(to_host(as_numbers(columns[self.time])), kind="stable")
 
         def load(start: int) -> list[Batch]:
             rows = order[start : start + _ROWS]
