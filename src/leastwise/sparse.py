@@ -53,17 +53,21 @@ class Sparse:
         taken = self.matrix[np.arange(self.rows.start, self.rows.stop)[rows]]
         return replace(Sparse.of(taken), columns=self.columns[columns])
 
-    def entries(self) -> tuple[NDArray[np.int64], NDArray[Any], NDArray[np.float64]]:
+    def entries(self) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float64]]:
         """Where each row starts, and the entries' columns and values, among all the columns."""
         starts = self.matrix.indptr[self.rows.start : self.rows.start + len(self) + 1]
         span = slice(starts[0], starts[-1])
         values = np.ascontiguousarray(self.matrix.data[span], float)
-        return starts.astype(np.int64) - starts[0], self.matrix.indices[span], values
+        return (
+            starts.astype(np.int64) - starts[0],
+            np.ascontiguousarray(self.matrix.indices[span], np.int32),
+            values,
+        )
 
     def compressed(self) -> Any:
         """These rows as a SciPy matrix, with all the columns."""
         starts, columns, values = self.entries()
-        parts = values, columns, starts.astype(self.matrix.indptr.dtype)
+        parts = values, columns, starts
         return type(self.matrix)(parts, shape=(len(self), self.matrix.shape[1]))
 
     def _own(self) -> Any:

@@ -11,12 +11,18 @@ import numpy as np
 from leastwise.arrays import Array, Floats, Integers, Mask
 from leastwise.moments import compiled, portable
 from leastwise.moments.block import Block, even_slices
-from leastwise.moments.compiled.sparse_rows import Entries, SparseSums, combine, no_extents
+from leastwise.moments.compiled.sparse_rows import (
+    Entries,
+    SparseSums,
+    add_by_level,
+    combine,
+    no_extents,
+)
 from leastwise.moments.parts import accumulate
-from leastwise.moments.twofold import Twofold, two_product, two_sum
+from leastwise.moments.twofold import Twofold, two_sum
 from leastwise.sparse import Sparse
 
-_RUN_CELLS = 1 << 18
+_RUN_CELLS = 1 << 20
 _MOST_PAIR_ERROR = 4
 """Times what the moments allow for, before sums of pairs must keep their rounding errors."""
 
@@ -29,8 +35,8 @@ class _Split:
     def __init__(self, block: Block, centre: Floats) -> None:
         self.block, self.width = block, block.dense_width
         self.whole: Sparse = next(panel for panel in block.panels if isinstance(panel, Sparse))
-        self.places = np.full(self.whole.matrix.shape[1], self.width, np.int64)
-        """For each column of the matrix, its place in the block; or one beyond, to be ignored."""
+        self.places = np.full(self.whole.matrix.shape[1], -1, np.int64)
+        """For each column of the matrix, its place in the block; or -1, to be ignored."""
         self._others: list[int] = []
         dense, start = [0], 1
         for index, panel in enumerate(block.panels):
@@ -43,9 +49,9 @@ class _Split:
             start += len(own)
         self._filled = np.flatnonzero(np.append(centre[: self.width], 0)[self.places])
         self.dense = np.append(dense, self.places[self._filled])
-        self.places[self._filled] = self.width
-        self.sparse = self.places[self.places < self.width]
-        self.centre, self.extents = centre[self.dense], no_extents(self.width + 1)
+        self.places[self._filled] = -1
+        self.sparse = self.places[self.places >= 0]
+        self.centre, self.extents = centre[self.dense], no_extents(self.width)
         self._ranges: list[Floats] = []
 
     def runs(self) -> Iterator[tuple[slice, Block, Entries]]:
@@ -59,9 +65,9 @@ class _Split:
             if len(self._filled):
                 panels.append(own.compressed()[:, self._filled].toarray())
                 lows += [None] * bool(lows)
-            starts, columns, values = own.entries()
             dense = Block(panels or [np.zeros((part.size, 0))], part.size, (), lows)
-            yield run, dense, Entries(starts, self.places.take(columns), values)
+            starts, columns, values = own.entries()
+            yield run, dense, Entries(starts, columns, values, self.places)
 
     def new_ranges(self) -> Floats:
         """For a kernel to fill with the dense columns' ranges in one run."""
@@ -71,7 +77,7 @@ class _Split:
     def widen(self, ranges: Floats | None) -> None:
         """After the runs. A column with fewer entries than rows holds a zero too."""
         if ranges is not None:
-            own, has_zero = self.extents[:-1, :2].T.copy(), self.extents[:-1, 2] < self.block.size
+            own, has_zero = self.extents[:, :2].T.copy(), self.extents[:, 2] < self.block.size
             own[0, has_zero], own[1, has_zero] = (
                 own[0, has_zero].clip(max=0),
                 own[1, has_zero].clip(0),
@@ -102,18 +108,18 @@ def gram(
 def _products(split: _Split, weights: Floats | None, precise: bool) -> Floats:
     """XᵀWX; with a low part too, if `precise`."""
     width, count = split.width, len(split.dense)
-    sums, corner = SparseSums(width + 1, count, precise), np.zeros((2, count, count))
-    zeros, every = np.zeros(width + 1), range(count if precise else 0)
+    sums, corner = SparseSums(width, count, precise), np.zeros((2, count, count))
+    every = range(count if precise else 0)
     for run, dense, entries in split.runs():
         own = None if weights is None else weights[run]
         found = compiled.gram(dense, split.centre, own, split.new_ranges(), None, [*every])
         for part in found if precise else [found]:
             accumulate(corner, part)
-        combine(entries, zeros, split.extents)
         roots = None if own is None else np.sqrt(own, dtype=float)
-        sums.add(*_weighted(entries, roots, precise), _beside(dense, split.centre, roots, sums))
+        beside = _beside(dense, split.centre, roots, sums)
+        sums.add(entries, _or_ones(roots, dense.size), beside, split.extents)
 
-    pairs = np.moveaxis(sums.pairs[:-1, :-1], 2, 0)
+    pairs = np.moveaxis(sums.pairs, 2, 0)
     parts = pairs + pairs.mT
     if precise:
         parts[1] += two_sum(pairs[0], pairs[0].T)[1]
@@ -121,22 +127,11 @@ def _products(split: _Split, weights: Floats | None, precise: bool) -> Floats:
     def as_parts(high: Floats, low: Floats) -> Array:
         return np.array(two_sum(high, low)[: len(parts)])
 
-    parts[:, range(width), range(width)] = as_parts(*sums.squares[:-1].T)
-    edge = as_parts(*np.moveaxis(sums.with_dense[:-1, :, :count], 1, 0))
+    parts[:, range(width), range(width)] = as_parts(*sums.squares.T)
+    edge = as_parts(*np.moveaxis(sums.with_dense[:, :, :count], 1, 0))
     edge[:, split.dense] = as_parts(*corner)
     parts[:, :, split.dense], parts[:, split.dense] = edge, edge.mT
     return parts
-
-
-def _weighted(
-    entries: Entries, roots: Floats | None, precise: bool
-) -> tuple[Entries, Floats | None]:
-    """The entries times their rows' roots, and the rounding error of that if it is wanted."""
-    if roots is None:
-        return entries, np.zeros(len(entries.values)) if precise else None
-    each = np.repeat(roots, np.diff(entries.starts))
-    values, lows = two_product(entries.values, each) if precise else (entries.values * each, None)
-    return entries._replace(values=values), lows
 
 
 def _beside(dense: Block, centre: Floats, roots: Floats | None, sums: SparseSums) -> Floats:
@@ -165,7 +160,7 @@ def _may_have_drifted(gram: Floats, split: _Split) -> bool:
     """
     lengths = np.zeros(split.width)
     lengths[split.sparse] = 1 / np.sqrt(gram.diagonal()[split.sparse]).clip(1e-150)
-    shares = lengths * split.extents[:-1, 2] ** 0.25
+    shares = lengths * split.extents[:, 2] ** 0.25
     for start in range(0, split.width, 64):
         rows = gram[start : start + 64, : start + 64]
         errors = np.tril(np.abs(rows) * shares[: rows.shape[1]], start - 1)
@@ -177,14 +172,10 @@ def _may_have_drifted(gram: Floats, split: _Split) -> bool:
 
 def dot(block: Block, centre: Floats, vector: Floats, ranges: Floats | None) -> Floats:
     split, out = _Split(block, centre), np.empty(block.size)
-    own, is_ignored = np.append(vector[: split.width], 0.0), split.places == split.width
+    own, extents = np.ascontiguousarray(vector), None if ranges is None else split.extents
     for run, dense, entries in split.runs():
-        if is_ignored.any():  # a NaN there must not show
-            entries = entries._replace(
-                values=np.where(entries.columns < split.width, entries.values, 0)
-            )
         out[run] = compiled.dot(dense, split.centre, vector[split.dense], split.new_ranges())
-        out[run] += combine(entries, own, split.extents)
+        out[run] += combine(entries, own, extents)
     split.widen(ranges)
     return out
 
@@ -193,13 +184,16 @@ def level_sums(
     block: Block, centre: Floats, weights: Floats | None, codes: Integers, count: int
 ) -> Floats:
     split = _Split(block, centre)
-    sums = np.zeros((count, split.width + 1))
+    sums = np.zeros((count, split.width))
     for run, dense, entries in split.runs():
-        own, sizes = None if weights is None else weights[run], np.diff(entries.starts)
+        own = None if weights is None else weights[run]
         sums[:, split.dense] += compiled.level_sums(dense, split.centre, own, codes[run], count)
-        cells = np.repeat(codes[run].astype(np.int64) * sums.shape[1], sizes) + entries.columns
-        np.add.at(sums.ravel(), cells, entries.values * (1 if own is None else own.repeat(sizes)))
-    return sums[:, :-1]
+        add_by_level(entries, _or_ones(own, dense.size), codes[run], sums)
+    return sums
+
+
+def _or_ones(values: Floats | None, size: int) -> Floats:
+    return np.ones(size) if values is None else np.ascontiguousarray(values, float)
 
 
 def overlaps(block: Block, centre: Floats, vector: Floats, weights: Floats | None) -> Floats:

@@ -75,7 +75,9 @@ class Sensitivity:
     def _pulls(self) -> tuple[Floats, Floats, Floats]:
         """The kept coefficients, their unscaled variances, and how hard each column pulls each."""
         root, coef = self.solution.root(), self.solution.coef
+        # A matrix times its own transpose takes half as long, and holds all but the intercept's.
+        pulls = (self.rows @ self.rows.T).take(self.solution.columns, axis=0)
+        pulls[0] = self.rows @ root[0]
         if len(self.solution.nulls):
-            root, coef = root[~np.isnan(coef)], coef[~np.isnan(coef)]
-        pulls = root @ self.rows.T
+            root, pulls, coef = (each[~np.isnan(coef)] for each in (root, pulls, coef))
         return coef, np.vecdot(root, root), np.square(pulls, out=pulls)

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 from llvmlite import ir
 
 FLOAT64, FLOAT32, INT64, BYTE = ir.DoubleType(), ir.FloatType(), ir.IntType(64), ir.IntType(8)
-_INT32, _BIT = ir.IntType(32), ir.IntType(1)
+INT32, _BIT = ir.IntType(32), ir.IntType(1)
 
 Operand: TypeAlias = "Value | float"
 
@@ -74,7 +74,7 @@ class Value:
     def total(self) -> "Value":
         """The sum of a vector's lanes."""
         sums = across_lanes(Value.__add__, self)
-        return Value(_builder.get().extract_element(sums.code, _INT32(0)))
+        return Value(_builder.get().extract_element(sums.code, INT32(0)))
 
     def __bool__(self) -> bool:
         raise TypeError("A kernel's value is not known until it runs. Use `when` or `select`.")
@@ -105,7 +105,7 @@ class Pointer:
         self.address, self.kind = address, kind
 
     def __add__(self, index: Operand) -> "Pointer":
-        size = {FLOAT32: 4, BYTE: 1}.get(self.kind, 8)
+        size = {FLOAT32: 4, INT32: 4, BYTE: 1}.get(self.kind, 8)
         return Pointer(self.address + index * size, self.kind)
 
     def __getitem__(self, index: Operand) -> Value:
@@ -123,7 +123,7 @@ class Pointer:
 
     def prefetch(self) -> None:
         """A hint to bring this line into the second-level cache. Any address is safe."""
-        hints = [self._to(BYTE), _INT32(0), _INT32(2), _INT32(1)]
+        hints = [self._to(BYTE), INT32(0), INT32(2), INT32(1)]
         _call("llvm.prefetch.p0", ir.VoidType(), hints)
 
     def _to(self, kind: Any) -> Any:
@@ -186,6 +186,10 @@ def as_float64(value: Value) -> Value:
     return Value(convert(value.code, ir.VectorType(FLOAT64, lanes) if lanes else FLOAT64))
 
 
+def as_int64(value: Value) -> Value:
+    return Value(_builder.get().sext(value.code, INT64))
+
+
 def anywhere(truths: Value) -> Value:
     return ~Value(_builder.get().bitcast(truths.code, ir.IntType(truths.kind.count))).equals(0)
 
@@ -193,7 +197,7 @@ def anywhere(truths: Value) -> Value:
 def vector_of(values: Sequence[Value]) -> Value:
     vector = ir.VectorType(values[0].kind, len(values))(ir.Undefined)
     for lane, value in enumerate(values):
-        vector = _builder.get().insert_element(vector, value.code, _INT32(lane))
+        vector = _builder.get().insert_element(vector, value.code, INT32(lane))
     return Value(vector)
 
 
@@ -204,7 +208,7 @@ def filled(value: Operand, lanes: int) -> Value:
 
 def shuffled(a: Value, b: Value, picks: Sequence[int]) -> Value:
     """Lanes picked from a's, which are followed by b's."""
-    mask = ir.Constant(ir.VectorType(_INT32, len(picks)), list(picks))
+    mask = ir.Constant(ir.VectorType(INT32, len(picks)), list(picks))
     return Value(_builder.get().shuffle_vector(a.code, b.code, mask))
 
 
