@@ -5,19 +5,17 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
-
+from leastwise.analyse.nesting import NO_TEST, nested_test
 from leastwise.analyse.same_rows import Compared, common_scores, have_same_rows
+from leastwise.analyse.table import columns_of
 from leastwise.design.target import outcome
 from leastwise.errors import counted, listing
-from leastwise.formula.syntax import Node
-from leastwise.infer.linear import Test, f_test, wald
-from leastwise.infer.quality import ratio
 from leastwise.model.record import Model
-from leastwise.transforms import transform_of
 
 
-def comparison(fits: Sequence[Compared], asks_for_cv: bool) -> tuple[dict[str, Any], list[str]]:
+def comparison(
+    fits: Sequence[Compared], names: Sequence[str], asks_for_cv: bool
+) -> tuple[dict[str, Any], list[str]]:
     """The table, a row a model, and the notes on it."""
     models, notes = [fit.model for fit in fits], list[str]()
     columns: dict[str, list[Any]] = {"model": list(range(1, len(fits) + 1))}
@@ -42,7 +40,7 @@ def comparison(fits: Sequence[Compared], asks_for_cv: bool) -> tuple[dict[str, A
         notes.append(note)
 
     neighbours = list(pairwise(models))
-    tests = [Test(math.nan, 0, math.nan)] * len(models)
+    tests = [NO_TEST] * len(models)
     if not all(have_same_rows(*pair) for pair in pairwise(fits)):
         leave_out(
             ("adj_r2", "aic", "bic"),
@@ -55,16 +53,15 @@ def comparison(fits: Sequence[Compared], asks_for_cv: bool) -> tuple[dict[str, A
                 ("adj_r2", "aic", "bic"), "The targets differ, so R², AIC, BIC and F are left out."
             )
         else:
-            tests[1:] = [_nested_test(*pair) for pair in neighbours]
+            found = [nested_test(*pair) for pair in pairwise(fits)]
+            tests[1:] = [NO_TEST if isinstance(test, str) else test for test in found]
             if len({model.has_constant for model in models}) > 1:
                 leave_out(
                     ("adj_r2",), "R² is left out: it means another thing without an intercept."
                 )
-            if unnested := [f"({i})" for i, test in enumerate(tests[1:], 2) if math.isnan(test.f)]:
-                notes.append(
-                    f"There is no F test for {listing(unnested)}: it needs a model and the one "
-                    "before to be least-squares fits, one with all the other's terms."
-                )
+            for reason in dict.fromkeys(test for test in found if isinstance(test, str)):
+                untested = (n for n, test in zip(names[1:], found, strict=True) if test == reason)
+                notes.append(f"There is no F test for {listing(untested)}: {reason}")
         if any(model.test for model in models):
             if len({(bool(m.test), m.holdout.test, _scored_on(m)) for m in models}) > 1:
                 notes.append("The test errors are left out: their rows or units differ.")
@@ -81,7 +78,24 @@ def comparison(fits: Sequence[Compared], asks_for_cv: bool) -> tuple[dict[str, A
         "f_df": [t.df or None for t in tests],
         "f_p": [t.p for t in tests],
     }
-    return columns, notes
+    return columns | _own_statistics(models), notes
+
+
+def _own_statistics(models: Sequence[Model]) -> dict[str, list[Any]]:
+    """What describes each model by itself, and so is never left out."""
+
+    def own(model: Model) -> tuple[Any, ...]:
+        spec, covariance, found = model.spec, model.covariance, model.statistics
+        counts = zip(spec.cluster, covariance.clusters if covariance else (), strict=False)
+        return (
+            found["r2"],
+            found.get("within_r2", math.nan),
+            " + ".join(variable.label for variable in spec.absorbed) or None,
+            covariance and covariance.name,
+            ", ".join(f"{column} ({count:,})" for column, count in counts) or None,
+        )
+
+    return columns_of(("r2", "within_r2", "absorbed", "errors", "clusters"), [*map(own, models)])
 
 
 def _scored_on(model: Model) -> Any:
@@ -92,38 +106,3 @@ def _folded_by(model: Model) -> tuple[Any, ...]:
     counts = model.counts
     rows = counts.rows + counts.dropped + counts.excluded
     return model.holdout, model.spec.cluster[:1], model.spec.time, rows
-
-
-def _nested_test(a: Model, b: Model) -> Test:
-    """By the larger model's kind of standard error."""
-    small, large = sorted((a, b), key=lambda model: model.rank)
-    extra, covariance = large.rank - small.rank, large.covariance
-    if not (extra and covariance and small.solution.whitening and _contains(large, small)):
-        return Test(math.nan, 0, math.nan)
-    if covariance.meat is None:
-        return f_test(
-            ratio(small.solution.rss - large.solution.rss, large.variance), extra, large.df
-        )
-    added = ~np.isin(large.design.names, small.design.names) & ~np.isnan(large.solution.coef)
-    if added.sum() != extra:
-        return Test(math.nan, 0, math.nan)
-    chi_square = wald(large.solution.root()[added], large.solution.coef[added], covariance)
-    return f_test(chi_square, extra, covariance.df)
-
-
-def _contains(large: Model, small: Model) -> bool:
-    def terms(model: Model) -> set[frozenset[Any]]:
-        """Each column, as the set of things that it is the product of."""
-        spec, found = model.spec, {frozenset[Any]()} if model.has_constant else set()
-        for piece in spec.pieces[1:]:
-            numeric = (_direction(spec.variables[i].node, k) for i, k in piece.monomial)
-            found.add(
-                frozenset([*numeric, *((spec.variables[i].node, None) for i in piece.factors)])
-            )
-        return found | {frozenset([(variable.node, None)]) for variable in spec.absorbed}
-
-    return terms(small) <= terms(large)
-
-
-def _direction(node: Node, column: int) -> Any:
-    return transform_of(node).direction(node, column) if node.op == "call" else (node, column)

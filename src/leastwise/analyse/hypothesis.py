@@ -7,17 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from leastwise.analyse.terms import live_coefficients
 from leastwise.arrays import Floats
 from leastwise.errors import FormulaError, quote, suggestion
-from leastwise.formula.syntax import Node, backticked, text
-from leastwise.infer.linear import centred, combinations, f_test, wald
+from leastwise.formula.syntax import Node, backticked, columns_in, text
+from leastwise.infer.linear import centred, combinations, joint_test
 from leastwise.model.record import Model
 
 
 def hypothesis(model: Model, restrictions: str | Sequence[str], level: float) -> dict[str, Any]:
     covariance, solution = model.covariance_for("A hypothesis"), model.solution
     written = restrictions if isinstance(restrictions, str) else ";".join(map(str, restrictions))
-    labels, forms = _restrictions(written, model.design.names)
+    labels, forms = _restrictions(_with_whole_terms(written, model), model.design.names)
     if (aliased := forms[:, :-1].any(axis=0) & np.isnan(solution.coef)).any():
         name = model.design.names[aliased.argmax()]
         raise FormulaError(f"{quote(name)} is aliased, so nothing can be tested about it.")
@@ -28,10 +29,42 @@ def hypothesis(model: Model, restrictions: str | Sequence[str], level: float) ->
     rows[:, solution.columns] = forms[:, :-1]
     rows = centred(solution, rows)
     table = combinations(solution, rows, covariance, level, forms[:, -1])
-    chi_square = wald(rows @ model.whitening.rows, table["estimate"], covariance)
-    test = f_test(chi_square, len(rows), covariance.df)
+    test = joint_test(rows @ model.whitening.rows, table["estimate"], covariance)
     joint = {"f": test.f, "df": test.df, "f_p": test.p}
     return {"restriction": labels, **table, **{key: [v] * len(rows) for key, v in joint.items()}}
+
+
+def _with_whole_terms(written: str, model: Model) -> str:
+    """With the coefficients in place of each restriction that is just a factor, or a basis.
+
+    They are those of every term that holds it, so that no baseline changes the test.
+    """
+    spec, names, live = model.spec, model.design.names, live_coefficients(model)
+    wholes = {spec.label(term): set(term.variables) for term in spec.terms}
+    for i, variable in enumerate(spec.variables[1:], 1):
+        if variable.role != "number":
+            wholes |= {variable.label: {i}, columns_in(variable.node)[0]: {i}} | wholes
+    for variable in spec.absorbed:
+        wholes.setdefault(variable.label, set())
+    wholes = {label: own for label, own in wholes.items() if label not in names}
+    wholes |= {backticked(label): own for label, own in wholes.items()}
+    taken = set[int]()
+
+    def coefficients(match: re.Match[str]) -> str:
+        if not (variables := wholes[match[1]]):
+            raise FormulaError(
+                f"{quote(match[1])} is absorbed. To test it, compare the fits with and without it."
+            )
+        holding = (j for j, term in enumerate(spec.terms) if variables <= set(term.variables))
+        if not (found := [int(k) for j in holding for k in live[j]]):
+            raise FormulaError(f"{quote(match[1])} is aliased, so nothing can be tested about it.")
+        fresh = [k for k in found if k not in taken]
+        taken.update(fresh)
+        return ";".join(backticked(names[k]) for k in fresh)
+
+    known = "|".join(map(re.escape, wholes))
+    alone = rf"(?<![^,;&\n])\s*({known})\s*(?:==?\s*0\s*)?(?![^,;&\n])"
+    return re.sub(alone, coefficients, written) if wholes else written
 
 
 def _restrictions(written: str, names: Sequence[str]) -> tuple[list[str], Floats]:

@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from leastwise.arrays import Floats, Integers, to_host
 from leastwise.errors import OptionError
 from leastwise.infer.influence import influence
 from leastwise.model.record import Model
 from leastwise.passes.base import Pass
 from leastwise.passes.dataset import Dataset
 from leastwise.passes.fitted import Fitted, FittedRows
+from leastwise.read.sources.ordered import Sorted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -35,6 +38,24 @@ def row_frames(model: Model, data: Dataset, consume: Callable[[Iterator["pl.Data
     )
 
 
+def row_values(model: Model, data: Dataset, fitted: bool) -> Floats:
+    """Every row's fitted value or residual, in the data's own order; NaN for an unused row."""
+
+    def work(rows: FittedRows) -> list[tuple[Integers, Floats]]:
+        batch = rows.sample.batch
+        own = rows.actual - rows.residuals if fitted else rows.residuals
+        return [(batch.origin.start + batch.rows, own)]
+
+    values = np.full(data.count(), np.nan)
+    for positions, own in data.run(Pass(work, Fitted(model), numbered=True)):
+        values[positions] = own
+    if isinstance(source := data.source, Sorted):
+        unsorted = replace(data, source=source.inner or source, split=None)
+        times = unsorted.run(Pass(lambda batch: [to_host(batch[source.time])], ordered=True))
+        values[np.argsort(np.concatenate(times), kind="stable")] = values.copy()
+    return values
+
+
 def row_columns(rows: FittedRows) -> dict[str, Any]:
     """On the model's scale. Leverage and what follows from it only where the fit has them."""
     model, batch, actual = rows.model, rows.sample.batch, rows.actual
@@ -54,8 +75,8 @@ def require_diagnosable(model: Model, what: str) -> None:
         raise OptionError(f"{what} are for a least-squares optimum, which {why} not.")
     if model.absorbed and len(model.absorbed.factors) > 1:
         raise OptionError(
-            f"{what} need each row's leverage, which is not computed with two absorbed factors. "
-            "Absorb one, and put the other before the |, as C(column)."
+            f"{what} need each row's leverage, which is not computed with several absorbed "
+            "factors. Absorb one, and put the others before the |, as C(column)."
         )
     if model.is_exact:
         raise OptionError("The fit is exact, so there are no residuals to diagnose.")

@@ -28,6 +28,7 @@ from leastwise.write.output import MODEL, PAGE, Output
 if TYPE_CHECKING:
     import polars as pl
 
+    from leastwise.analyse.terms import Coefficient
     from leastwise.show.markup import Summary
 
 T = TypeVar("T")
@@ -162,6 +163,17 @@ class Fit:
         """One row a coefficient: term, estimate, se, t, p, low, high and df."""
         return frame({"term": self.terms, **self._model.coefficients(level)})
 
+    def coefficient(self, term: str, level: float = 0.95) -> "Coefficient":
+        """One row of `coefficients`, by the term's name.
+
+        >>> rows = {"x": [1, 2, 3, 4, 5], "y": [3, 5, 6, 9, 12]}
+        >>> round(leastwise.fit(rows, "y ~ x").coefficient("x").estimate, 9)
+        2.2
+        """
+        from leastwise.analyse.terms import coefficient
+
+        return coefficient(self._model, term, level)
+
     def predict(
         self,
         rows: Any,
@@ -217,16 +229,69 @@ class Fit:
         return copy_with_predictions(predictor, source, lambda frames: write_table(frames, to))
 
     def hypothesis(self, restrictions: str | Sequence[str], level: float = 0.95) -> "pl.DataFrame":
-        """Test linear restrictions like "TV = Radio, Newspaper = 0": each, and jointly by F."""
+        """Test linear restrictions like "TV = Radio, Newspaper = 0": each, and jointly by F.
+
+        The name of a factor stands for all the coefficients that involve it.
+        """
         from leastwise.analyse.hypothesis import hypothesis
 
         return frame(hypothesis(self._model, restrictions, level))
 
-    def anova(self) -> "pl.DataFrame":
-        """Type II: each term, given all the others that do not contain it."""
-        from leastwise.analyse.terms import anova
+    def anova(self, type: int = 2) -> "pl.DataFrame":
+        """Test each term given: 1, those before it; 2, all that do not contain it; 3, all others.
 
-        return frame(anova(self._model))
+        >>> rows = {"a": list("ppqqq"), "x": [1, 2, 3, 4, 5], "y": [4, 5, 7, 10, 11]}
+        >>> leastwise.fit(rows, "y ~ a + x").anova(type=1)["sum_sq"].round(2).to_list()
+        [28.03, 8.1]
+        """
+        from leastwise.analyse.anova import anova
+
+        return frame(anova(self._model, type))
+
+    def means(
+        self, factor: str, by: str | None = None, level: float = 0.95, *, over: str = "levels"
+    ) -> "pl.DataFrame":
+        """Each level's mean, with numbers at their means and other factors' levels in equal shares.
+
+        With over="rows", the other predictors keep the values that the training rows have.
+
+        >>> rows = {"a": list("ppqqq"), "y": [4, 6, 7, 10, 13]}
+        >>> leastwise.fit(rows, "y ~ a").means("a")["estimate"].round(9).to_list()
+        [5.0, 10.0]
+        """
+        from leastwise.analyse.means import Adjusted
+        from leastwise.show.means import mean_sections
+
+        adjusted = Adjusted(self._model, self._rows.training, factor, by, over)
+        columns = adjusted.means(level)
+        return frame(columns, mean_sections(adjusted, columns, level))
+
+    def pairs(
+        self, factor: str, by: str | None = None, level: float = 0.95, *, over: str = "levels"
+    ) -> "pl.DataFrame":
+        """Each of the `means` less each later one, with Tukey's p-values and intervals.
+
+        >>> rows = {"a": list("ppqqq"), "y": [4, 6, 7, 10, 13]}
+        >>> leastwise.fit(rows, "y ~ a").pairs("a")["a", "versus"].rows()
+        [('p', 'q')]
+        """
+        from leastwise.analyse.means import Adjusted
+        from leastwise.show.means import pair_sections
+
+        adjusted = Adjusted(self._model, self._rows.training, factor, by, over)
+        columns = adjusted.pairs(level)
+        return frame(columns, pair_sections(adjusted, columns, level))
+
+    def absorbed_effects(self) -> "pl.DataFrame":
+        """Each absorbed level's own intercept: factor, level, rows and effect.
+
+        >>> rows = {"a": list("ppqqq"), "x": [1, 2, 3, 4, 5], "y": [3, 5, 10, 12, 14]}
+        >>> leastwise.fit(rows, "y ~ x | a").absorbed_effects()["effect"].round(9).to_list()
+        [1.0, 4.0]
+        """
+        from leastwise.analyse.absorbed import absorbed_effects
+
+        return frame(absorbed_effects(self._model))
 
     def vif(self) -> "pl.DataFrame":
         """The generalised variance inflation factor of each term."""
@@ -248,6 +313,27 @@ class Fit:
         from leastwise.show.frame import Frame
 
         return row_frames(self._model, self._rows.training(), Frame.of_pieces)
+
+    def fitted(self) -> Floats:
+        """On the model's scale: a value for each row of the data, and NaN where it was not used.
+
+        >>> rows = {"x": [1, 2, None, 3], "y": [3, 5, 6, 7]}
+        >>> leastwise.fit(rows, "y ~ x").fitted().round(9).tolist()
+        [3.0, 5.0, nan, 7.0]
+        """
+        from leastwise.analyse.rows import row_values
+
+        return row_values(self._model, self._rows.training(), fitted=True)
+
+    def residuals(self) -> Floats:
+        """The target less `fitted`.
+
+        >>> leastwise.fit({"y": [1, 2, 6]}, "y ~ 1").residuals().round(9).tolist()
+        [-2.0, -1.0, 3.0]
+        """
+        from leastwise.analyse.rows import row_values
+
+        return row_values(self._model, self._rows.training(), fitted=False)
 
     def write_rows(self, output: Name) -> None:
         """Write `rows()` as CSV or Parquet, at any size."""

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from leastwise.arrays import Floats
+from leastwise.arrays import Floats, Integers
 from leastwise.errors import listing
 from leastwise.infer.linear import f_test
 from leastwise.infer.quality import ratio
@@ -62,12 +62,16 @@ def breusch_pagan(share: float, n: float, df: int, robust: bool, logged: bool) -
     return _check("Breusch-Pagan", statistic, p, uneven and not robust, meaning, advice)
 
 
-def durbin_watson(statistic: float, n: float, order: str, excused: bool) -> Check:
-    """Its p is the large-sample one, two-sided."""
-    correlation = 1 - statistic / 2
+def durbin_watson(
+    statistic: float, n: float, order: str, excused: bool, bias: float = 0.0
+) -> Check:
+    """Its p is the large-sample one, two-sided. `bias` is the correlation that fitting makes."""
+    correlation = 1 - statistic / 2 - bias
     p = _chi_square_p(n * correlation**2, 1)
     concern = p < _STRONG and abs(correlation) > 0.1 and not excused
     meaning = f"In {order}, each residual has a correlation of {correlation:z.2f} with the next."
+    if bias < -0.005:
+        meaning += " That is beyond what absorbing the levels brings about."
     advice = "If the rows are a time series, use --se HAC; if they come in groups, --cluster."
     return _check("Durbin-Watson", statistic, p, concern, meaning, advice)
 
@@ -154,3 +158,25 @@ class Steps:
     def __add__(self, later: "Steps") -> "Steps":
         squares = self.squares + later.squares + (later.first - self.last) ** 2
         return Steps(self.first, later.last, squares)
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """The sum of the hat matrix between each row and the next, from one absorbed factor.
+
+    Residuals in a level add up to zero, so there they correlate even if the errors do not.
+    """
+
+    first: tuple[int, float]
+    """A row's level, and the root of its share of that level's weight."""
+    last: tuple[int, float]
+    shared: float
+
+    @classmethod
+    def of(cls, levels: Integers, roots: Floats) -> "Neighbours":
+        shared = float((roots[1:] * roots[:-1]) @ (levels[1:] == levels[:-1]))
+        return cls((levels[0], roots[0]), (levels[-1], roots[-1]), shared)
+
+    def __add__(self, later: "Neighbours") -> "Neighbours":
+        across = self.last[1] * later.first[1] * (self.last[0] == later.first[0])
+        return Neighbours(self.first, later.last, self.shared + later.shared + across)

@@ -1,4 +1,4 @@
-"""Statistics with one value a term: type II tests and variance inflation."""
+"""Statistics with one value a term: the hypotheses of ANOVA, and variance inflation."""
 
 import math
 from collections.abc import Sequence
@@ -8,28 +8,37 @@ import numpy as np
 
 from leastwise.arrays import Floats, Integers
 from leastwise.infer.covariance import Covariance
-from leastwise.infer.linear import wald
+from leastwise.infer.linear import undetermined
 from leastwise.moments.moments import Moments
 from leastwise.solve.closed import solve
 from leastwise.solve.solution import Problem, Solution
 
 
-def type_two(
-    solution: Solution, own: Integers, relatives: Integers, covariance: Covariance, root: Floats
-) -> float:
-    """χ² for a term's coefficients, given every term but its relatives, which contain it."""
-    assert solution.whitening
-    both = np.append(relatives, own)
+def beyond_relatives(own: Floats, relatives: Floats, covariance: Covariance) -> Floats:
+    """The part of a term's estimates that is uncorrelated with those of the terms that contain it.
+
+    Each is a row of orthonormal coordinates. Type II tests that part.
+    """
     if not len(relatives):
-        return wald(root[own], solution.coef[own], covariance)
-    # The part of the term that is uncorrelated with its relatives' estimates.
-    lengths = np.linalg.norm(root[both], axis=1)
-    basis = np.linalg.qr((root[both] / lengths[:, None]).T)[0].T
+        return own
+    both = np.vstack([relatives, own])
+    basis = np.linalg.qr((both / np.linalg.norm(both, axis=1, keepdims=True)).T)[0].T
     others, extra = basis[: len(relatives)], basis[len(relatives) :]
-    if covariance.meat is not None:
-        inverse = np.linalg.pinv(covariance.between(others), hermitian=True)
-        extra = extra - extra @ covariance.meat @ others.T @ inverse @ others
-    return wald(extra, extra @ solution.whitening.target, covariance)
+    if (meat := covariance.meat) is None:
+        return extra
+    inverse = np.linalg.pinv(others @ meat @ others.T, hermitian=True)
+    return extra - extra @ meat @ others.T @ inverse @ others  # type: ignore[no-any-return]
+
+
+def determined_part(solution: Solution, rows: Floats, spreads: Floats) -> Floats:
+    """The combinations of these centred rows that aliasing leaves with a fitted value."""
+    if not (len(solution.nulls) and len(rows)):
+        return rows
+    rows = rows * (spreads[rows.any(axis=0)].max() or 1)  # the size that the slack is meant for
+    images = rows @ solution.nulls.T
+    images[~undetermined(solution, images, np.abs(rows))] = 0
+    mixtures, strengths, _ = np.linalg.svd(images / np.abs(images).max(axis=0).clip(1e-300))
+    return mixtures[:, (strengths > 1e-8).sum() :].T @ rows  # type: ignore[no-any-return]
 
 
 def inflation(moments: Moments, problem: Problem, terms: Sequence[Integers]) -> list[float]:

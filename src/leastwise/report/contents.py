@@ -5,6 +5,7 @@ from functools import partial
 from typing import TypeVar
 
 from leastwise.analyse import diagnostics, effects, terms
+from leastwise.analyse.anova import anova
 from leastwise.errors import LeastwiseError
 from leastwise.model.record import Model
 from leastwise.passes.attached import Attached
@@ -50,7 +51,7 @@ def contents(model: Model, attached: Attached) -> Report:
         charts,
         attempt("the effects", lambda: effects.effects(model, attached.training, None, LEVEL)),
         attempt("the checks", lambda: diagnostics.diagnostics(model, attached.training())),
-        attempt("ANOVA", lambda: terms.anova(model)),
+        attempt("ANOVA", lambda: anova(model)),
         attempt("variance inflation", lambda: terms.vif(model)),
         sum(points.batch.size for points in sample or ()),
         left_out,

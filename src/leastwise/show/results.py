@@ -55,11 +55,11 @@ def hypothesis_sections(columns: Columns, level: float) -> list[Section]:
 
 
 def diagnostic_sections(
-    anova: Columns | None, vif: Columns | None, checks: Columns | None
+    anova: Columns | None, vif: Columns | None, checks: Columns | None, *, anova_type: int = 2
 ) -> list[Section]:
     sections: list[Section] = []
     if anova:
-        sections += [Heading("ANOVA, type II"), Table.of(anova)]
+        sections += [Heading(f"ANOVA, type {'I' * anova_type}"), Table.of(anova)]
     if vif:
         sections += [Heading("Variance inflation"), Table.of(vif)]
     return [*sections, *(check_sections(checks) if checks else ())]
