@@ -52,7 +52,7 @@ class Change:
 
     design: Design
     pieces: Sequence[int]
-    """Those of the spec's pieces that it alters."""
+    """Those of the spec's pieces that it alters. The first is altered by way of an offset."""
     values: Mapping[str, Column] = field(default_factory=dict)
     """Columns that it sets, each to one value."""
     shifts: Mapping[str, Shift] = field(default_factory=dict)
@@ -70,7 +70,11 @@ class Change:
     @cached_property
     def _variables(self) -> set[int]:
         spec = self.design.spec
-        return {i for index in self.pieces for i in spec.terms[spec.pieces[index].term].variables}
+        terms = (spec.terms[spec.pieces[index].term] for index in self.pieces if index)
+        offsets = (i for i, variable in enumerate(spec.variables) if variable.role == "offset")
+        return {i for term in terms for i in term.variables}.union(
+            offsets if 0 in self.pieces else ()
+        )
 
     @cached_property
     def reads(self) -> set[str]:
@@ -95,7 +99,10 @@ class Change:
         for index in self.pieces:
             piece = self.design.spec.pieces[index]
             with np.errstate(all="ignore"):
-                value = encoder.monomial(piece.monomial) if piece.monomial else 1.0
+                if index == 0 and (offset := self.design.spec.offset):
+                    value = -encoder.evaluate(offset)
+                else:
+                    value = encoder.monomial(piece.monomial) if piece.monomial else 1.0
                 value = getattr(value, "slope", 0.0) if self.slope else value
                 value = to_host(encoder.evaluate.spread(value))
                 value = value if weights is None else np.where(weights > 0, value * weights, 0)

@@ -74,15 +74,22 @@ def effects(
 def _changes(design: Design) -> list[Change]:
     """One for each numeric column and each factor, in the formula's order."""
     spec, holding = design.spec, dict[str | int, list[int]]()
-    for index, piece in enumerate(spec.pieces[1:], 1):
-        names = {n for i, _ in piece.monomial for n in columns_in(spec.variables[i].node)}
-        keys: list[str | int] = [*(names & spec.quantities.keys()), *piece.factors]
+    numbers = spec.quantities.keys() | spec.periods
+    for index, piece in enumerate(spec.pieces):
+        nodes = [spec.variables[i].node if i else spec.offset for i, _ in piece.monomial]
+        names = {name for node in nodes for name in columns_in(node)}
+        flags = (i for i, _ in piece.monomial if i in spec.flags)
+        keys: list[str | int] = [*(names & numbers), *piece.factors, *flags]
         for key in keys:
             holding.setdefault(key, []).append(index)
     changes: dict[str | int, Change] = {}
     for i, variable in enumerate(spec.variables[1:], 1):
         if variable.role == "factor":
             changes[i] = Change(design, holding[i], factor=i)
+        elif i in spec.flags:
+            changes[i] = Change(
+                design, holding[i], {columns_in(variable.node)[0]: np.full(1, np.nan)}
+            )
         for name in columns_in(variable.node) if variable.role != "factor" else ():
             if name in holding:
                 changes.setdefault(name, Change(design, holding[name], slope=name))
@@ -94,7 +101,7 @@ def _at(
 ) -> list[Change]:
     """The change at a setting; or, for a step between two ends, each of those."""
     if ends is None:
-        return [replace(change, values=setting)]
+        return [replace(change, values={**setting, **change.values})]
     steps = ({**setting, str(change.slope): np.array([end])} for end in ends)
     return [replace(change, values=values, slope=None) for values in steps]
 
@@ -104,12 +111,14 @@ def _effects_of(usual: Usual, change: Change, means: list[Floats]) -> Iterator[_
     if (name := change.slope) is not None:
         kind = spec.kinds[name]
         if len(means) == 1:
-            words = "per day" if kind.type == "date" else "per unit"
+            words = "per day" if kind.type == "date" or name in spec.periods else "per unit"
             yield _Effect(name, words, means[0], change.columns)
         else:
             low, high = (value_of(end, kind) for end in usual.range(name))
             yield _Effect(name, f"{high} vs {low}", means[1] - means[0], change.columns)
-    elif (factor := change.factor) is not None:
+    elif (factor := change.factor) is None:
+        yield _Effect(min(change.values), "(missing) vs its mean", means[0], change.columns)
+    else:
         baseline, *others = design.order(factor)
         levels, variable = design.level_names(factor), spec.variables[factor]
         first, strides = _first_level(change, factor)
@@ -167,6 +176,7 @@ def contrast(
     warn_of_values(model, [each.values for each in both])
     touched = {index for index, term in enumerate(spec.terms) if named & spec.columns_of(term)}
     altered = [index for index, piece in enumerate(spec.pieces) if piece.term in touched]
+    altered += [0] * bool(named.intersection(columns_in(spec.offset)))
     changes = [Change(model.design, altered, *each) for each in both]
     _, (before, after) = averages(model, data, changes, None)
     if not np.isfinite(before + after).all():

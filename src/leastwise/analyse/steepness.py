@@ -13,6 +13,7 @@ from leastwise.passes.base import Pass
 from leastwise.passes.dataset import Dataset
 from leastwise.passes.fitted import Fitted, FittedRows
 from leastwise.read.batch import is_missing
+from leastwise.transforms import jumping_columns
 from leastwise.transforms.dual import Dual
 
 _MISLEADING = 4
@@ -21,7 +22,8 @@ _STEPS = 200
 
 
 def steep_columns(usual: Usual, data: Callable[[], Dataset], names: Set[str]) -> set[str]:
-    """Those of these whose slope comes mostly from the rows where a function of them is steep."""
+    """Those of these whose slope comes mostly from the rows where a function of them is steep,
+    or leaves out a jump."""
     spec = usual.spec
     curves = [
         (name, index)
@@ -41,7 +43,8 @@ def steep_columns(usual: Usual, data: Callable[[], Dataset], names: Set[str]) ->
         return np.array(sums)
 
     sums = data().run(Pass(steepness, Fitted(usual.model, thorough=False))) if curves else ()
-    steep = set()
+    numbers = (variable.node for variable in spec.variables[1:] if variable.role != "factor")
+    steep = {name for node in numbers for name in names & jumping_columns(node)}
     for (name, index), (total, count) in zip(curves, sums, strict=True):
         low, high = usual.range(name)
         values = usual.components(index, {name: np.linspace(low, high, _STEPS)}, _STEPS)[:, 0]

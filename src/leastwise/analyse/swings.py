@@ -87,9 +87,11 @@ class Swings:
             return _Axis(
                 [names[k] for k in levels], {key: indicators}, usual.level_rows(key)[levels]
             )
-        width = spec.variables[key].width
+        if key in spec.flags:
+            return _Axis(["its mean", "(missing)"], {key: np.array([[0.0], [1.0]])})
+        width, kind = spec.variables[key].width, spec.kind_of(spec.variables[key])
         ends = np.array(usual.own_range(key) if width == 1 else [math.nan] * 2)
-        labels = [f"{end:.13g}" if end == end else "" for end in ends]
+        labels = [value_of(end, kind) if end == end else "" for end in ends]
         return _Axis(labels, {key: np.repeat(ends[:, None], width, axis=1)})
 
     @cached_property

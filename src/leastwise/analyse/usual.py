@@ -72,7 +72,9 @@ class Usual:
     def is_numeric(self, variable: int) -> bool:
         """Whether it is a number or a basis that is made of numeric columns alone."""
         own = self.spec.variables[variable]
-        return own.role != "factor" and all(n in self.spec.quantities for n in columns_in(own.node))
+        if own.role == "factor" or variable in self.spec.flags:
+            return False
+        return all(name in self.spec.quantities for name in columns_in(own.node))
 
     def components(self, variable: int, given: dict[str, Floats], size: int) -> Floats:
         """A row for each of the given values. Other columns are in the middle of their ranges."""

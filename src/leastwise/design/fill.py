@@ -31,7 +31,7 @@ def filling(spec: Spec) -> Spec:
     def kept(variable: Variable) -> Variable:
         return variable._replace(missing_level=True) if variable.role == "factor" else variable
 
-    variables = spec.variables[: len(spec.variables) - len(spec.flagged)]
+    variables = spec.variables[: spec.flags.start]
     never = columns_in(spec.response)
     return replace(
         spec,

@@ -156,10 +156,15 @@ class Spec:
 
     @cached_property
     def periods(self) -> set[str]:
-        """The columns of text that are numeric predictors by way of date()."""
-        numbers = (v.node for v in self.variables[1:] if v.role != "factor")
-        dates = (call for node in numbers for call in calls_in(node) if call.value == "date")
-        return {name for call in dates for name in columns_in(call)} - self.quantities.keys()
+        """The columns of text that the predictors read as dates."""
+        dates = (call for v in self.variables[1:] for call in calls_in(v.node))
+        names = (name for call in dates if call.value == "date" for name in columns_in(call))
+        return {name for name in names if self.kinds[name].type == "text"}
+
+    @property
+    def flags(self) -> range:
+        """The variables that say where a number was filled."""
+        return range(len(self.variables) - len(self.flagged), len(self.variables))
 
     @cached_property
     def required(self) -> tuple[str, ...]:

@@ -102,7 +102,7 @@ def quantities(spec: Spec) -> list[str]:
 
 
 def _is_factor(spec: Spec, name: str) -> bool:
-    if spec.kinds[name].type in ("text", "boolean"):
+    if spec.kinds[name].type in ("text", "boolean") and name not in spec.periods:
         return True
     factors = (*(spec.variables[i] for i in spec.factors), *spec.absorbed)
     return any(variable.column == name for variable in factors)
@@ -152,7 +152,8 @@ class _Typical:
                 code = np.bincount(codes).argmax()
                 distance += codes != code
             else:
-                code = np.sort(codes)[len(codes) // 2]
+                present = np.sort(codes[codes > 0] if codes.any() else codes)
+                code = present[len(present) // 2]
                 distance += np.abs(codes - code) / max(codes.max(), 1)
             row[name] = take_rows(batch[name], np.flatnonzero(codes == code)[:1])
         if forecast(model, Batch(row, 1)).refusals:  # no real row is like it, so take the nearest
@@ -186,7 +187,8 @@ class _Quantity:
 
     def __init__(self, spec: Spec, model: Model | None, name: str, points: Points) -> None:
         self.spec, self.name = spec, name
-        self.axis = Axis(name, "date" if spec.kinds[name].type == "date" else "linear")
+        is_date = spec.kinds[name].type == "date" or name in spec.periods
+        self.axis = Axis(name, "date" if is_date else "linear")
         self._seen = self.places(points)
         self._range = model.ranges.get(name) if model else None
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from leastwise.formula.syntax import CONDITIONS, Node, walk
+from leastwise.formula.syntax import COMPARISONS, Node, columns_in, walk
 from leastwise.transforms.base import Transform
 from leastwise.transforms.choice import Extreme, IfElse, IsMissing
 from leastwise.transforms.cut import Cut
@@ -45,9 +45,11 @@ def learning_calls(node: Node | None) -> Iterator[Node]:
     return (call for call in calls_in(node) if transform_of(call).learns(call))
 
 
-def has_jumps(node: Node) -> bool:
-    """Whether its value can jump, which its derivative does not show."""
-    return any(
-        each.op in CONDITIONS or (each.op == "call" and each.value in Calendar.names[1:])
+def jumping_columns(node: Node) -> set[str]:
+    """Those at whose values it can jump, which its derivative does not show."""
+    steps = (
+        each
         for each in walk(node)
+        if each.op in COMPARISONS or (each.op == "call" and each.value in Calendar.names[1:])
     )
+    return {name for step in steps for name in columns_in(step)}
