@@ -15,9 +15,11 @@ from leastwise.errors import (
 
 if TYPE_CHECKING:
     from leastwise.api.compare import Comparison, compare
+    from leastwise.api.each import Fits, fit_each
     from leastwise.api.explore import describe, plot
     from leastwise.api.fit import fit, load
     from leastwise.api.result import Fit
+    from leastwise.api.rolling import Rolling, rolling
     from leastwise.moments.engine import warm_up
     from leastwise.options.methods import ElasticNet, GradientDescent, Lasso, Ridge
 
@@ -25,6 +27,7 @@ __version__ = "0.2.0"
 
 __all__ = [  # noqa: RUF022
     "fit", "load", "compare", "describe", "plot", "warm_up", "Fit", "Comparison",
+    "fit_each", "rolling", "Fits", "Rolling",
     "GradientDescent", "Ridge", "Lasso", "ElasticNet",
     "LeastwiseError", "DataError", "FormulaError", "OptionError", "FileError",
     "LeastwiseWarning", "ExtrapolationWarning",
@@ -36,6 +39,8 @@ _HOMES = {
     "api.result": ("Fit",),
     "api.explore": ("describe", "plot"),
     "api.compare": ("compare", "Comparison"),
+    "api.each": ("fit_each", "Fits"),
+    "api.rolling": ("rolling", "Rolling"),
     "moments.engine": ("warm_up",),
     "options.methods": ("GradientDescent", "Ridge", "Lasso", "ElasticNet"),
 }

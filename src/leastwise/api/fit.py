@@ -53,9 +53,14 @@ def _target_name(data: Any, y: Any) -> str:
     return "(target)" if "y" in taken else "y"
 
 
-def load(file: str | os.PathLike[str] | IO[Any]) -> Fit:
-    """Open a model that `Fit.save` wrote, from a path or an open file."""
+def load(file: str | os.PathLike[str] | IO[Any]) -> Fit | Any:
+    """Open the `Fit`, or the `Fits`, that `save` wrote, from a path or an open file."""
     from leastwise.model import saved
 
-    is_path = isinstance(file, str | os.PathLike)
-    return Fit(saved.load(file), _saved_at=(Path(file).expanduser().absolute(),) if is_path else ())  # type: ignore[arg-type]
+    found = saved.load(file)
+    paths = (Path(file).expanduser().absolute(),) if isinstance(file, str | os.PathLike) else ()
+    if not isinstance(found, tuple):
+        return Fit(found, _saved_at=paths)
+    from leastwise.api.each import Fits
+
+    return Fits(found, _saved_at=paths)

@@ -9,6 +9,8 @@ import numpy as np
 from leastwise.show.tables import Section
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from leastwise.show.frame import Frame
 
 
@@ -28,6 +30,12 @@ def records(columns: Mapping[str, Any]) -> Any:
     return strict(
         [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     )
+
+
+def frame_records(table: "pl.DataFrame") -> Any:
+    """A dict for each row, with dates as ISO text."""
+    rows = json.dumps(table.to_dicts(), default=lambda date: date.isoformat())
+    return json.loads(rows, parse_constant=lambda _: None)
 
 
 def strict(value: Any) -> Any:

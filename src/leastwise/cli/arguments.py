@@ -1,12 +1,13 @@
 """The parameters that the commands share, made from the options' own declarations."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, get_args, get_origin
 
 import click
 from click.core import ParameterSource
 
-from leastwise.errors import OptionError
+import leastwise as lw
+from leastwise.errors import OptionError, quote
 from leastwise.options.declare import declared
 from leastwise.options.fitting import ModelOptions
 from leastwise.options.methods import ElasticNet, GradientDescent
@@ -33,9 +34,10 @@ def together(*decorators: Parameters) -> Parameters:
     return decorate
 
 
-def _parameters(options: type) -> Parameters:
+def _parameters(options: type, names: Sequence[str] = ()) -> Parameters:
     found: list[Parameters] = []
-    for name, each in declared(options).items():
+    for name in names or declared(options):
+        each = declared(options)[name]
         flag = name.replace("_", "-")
         if each.typed is bool:
             flags = each.spelling or (f" /--no-{flag}" if getattr(options, name) else f"--{flag}")
@@ -62,6 +64,20 @@ model_options = together(
 as_json = switch("--json", "Print JSON, at full precision.", "as_json")
 level = value("--level", "0.95", "The confidence level of intervals.", type=float, default=0.95)
 save = value("--save", "FILE", "Save the model as JSON.")
+
+
+def some_model_options(*names: str) -> Parameters:
+    return _parameters(ModelOptions, names)
+
+
+def one_fit(path: str) -> "lw.Fit":
+    """A saved model that is not a set of fits."""
+    if not isinstance(fit := lw.load(path), lw.Fit):
+        raise OptionError(
+            f"{quote(path, 200)} holds a model for each group, and this command takes one model. "
+            "To get one in Python, use lw.load(path)[group].save(other_path)."
+        )
+    return fit
 
 
 def keywords(parsed: dict[str, Any]) -> dict[str, Any]:

@@ -36,7 +36,7 @@ def contrast(
     from leastwise.api.frames import records
     from leastwise.show.results import effect_sections
 
-    fit, reading = lw.load(model), arguments.keywords(options)
+    fit, reading = arguments.one_fit(model), arguments.keywords(options)
     if data is not None:
         fit = fit.attach(data, **reading)
     a, b = _scenario(fit, before), _scenario(fit, after)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import click
@@ -10,12 +9,12 @@ import click
 import leastwise as lw
 from leastwise.cli import arguments
 from leastwise.cli.arguments import switch, value
-from leastwise.cli.output import columns_of, remark, show, show_json
+from leastwise.cli.output import check_outputs, columns_of, remark, show, show_json
 from leastwise.cli.typed import typed_values
-from leastwise.errors import FileError, OptionError, quote
+from leastwise.errors import OptionError
 from leastwise.formula.syntax import backticked
 from leastwise.options.fitting import Options
-from leastwise.write.output import MODEL, PAGE, TABLE, Output
+from leastwise.write.output import MODEL, PAGE, TABLE
 
 
 @click.command()
@@ -72,7 +71,7 @@ def fit(
 
     formula, given = _formula(formula, y, x, drop, categorical), arguments.keywords(options)
     source = open_source(file, replace(Options.of(given).reading, columns=mentioned(formula)))
-    _check_outputs([(save, MODEL), (report, PAGE), (rows, TABLE)], source.paths)
+    check_outputs([(save, MODEL), (report, PAGE), (rows, TABLE)], source.paths)
     if report or rows or diagnostics or effects or by or at:
         source.expect_more_passes()
     fitted, found = lw.fit(source, formula, **given), {}
@@ -105,21 +104,6 @@ def fit(
         show_json(whole | {key: records(table) for key, table in found.items()})
     else:
         show(sections)
-
-
-def _check_outputs(
-    outputs: Sequence[tuple[str | None, Sequence[str]]], inputs: Sequence[Path]
-) -> None:
-    """Refuse before the fit what would fail after it."""
-    paths = [Path(path).expanduser().resolve() for path, _ in outputs if path]
-    if len(set(paths)) < len(paths):
-        raise FileError("Two outputs have the same path. Give each its own.")
-    for path, suffixes in outputs:
-        if path:
-            Output(path, inputs).check(*suffixes)
-    for each in paths:
-        if not each.parent.is_dir():
-            raise FileError(f"Cannot write {quote(each, 200)}: its folder does not exist.")
 
 
 def _formula(

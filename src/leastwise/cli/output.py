@@ -3,15 +3,32 @@
 import json
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from leastwise.errors import printable
+from leastwise.errors import FileError, printable, quote
+from leastwise.write.output import Output
 
 if TYPE_CHECKING:
     import polars as pl
 
     from leastwise.show.tables import Section
+
+
+def check_outputs(
+    outputs: Sequence[tuple[str | None, Sequence[str]]], inputs: Sequence[Path]
+) -> None:
+    """Refuse before the fit what would fail after it."""
+    paths = [Path(path).expanduser().resolve() for path, _ in outputs if path]
+    if len(set(paths)) < len(paths):
+        raise FileError("Two outputs have the same path. Give each its own.")
+    for path, suffixes in outputs:
+        if path:
+            Output(path, inputs).check(*suffixes)
+    for each in paths:
+        if not each.parent.is_dir():
+            raise FileError(f"Cannot write {quote(each, 200)}: its folder does not exist.")
 
 
 def show(sections: Iterable["Section"]) -> None:

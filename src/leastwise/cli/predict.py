@@ -52,7 +52,7 @@ def predict(
             remark(f"No prediction for {counted(refused, 'row')}: see the column of reasons.")
         return
     table = fit.intervals(rows, level, scale=scale, **reading)
-    if lacking := table["prediction"].null_count():
+    if isinstance(fit, lw.Fit) and (lacking := table["prediction"].null_count()):
         cause = "a missing value" + " or a new level" * (options["unseen"] == "null")
         remark(f"No prediction for {counted(lacking, 'row')} with {cause}.")
     if as_json:

@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-import leastwise as lw
 from leastwise.cli import arguments
 from leastwise.cli.output import remark, show, show_json
 from leastwise.errors import quote
@@ -21,7 +20,7 @@ def update(
     model: str, file: str, save: str | None, level: float, as_json: bool, **options: Any
 ) -> None:
     """Add new rows to a saved model, without the old ones."""
-    fit = lw.load(model).update(file, **arguments.keywords(options))
+    fit = arguments.one_fit(model).update(file, **arguments.keywords(options))
     result, summary = fit.to_dict(level), fit.summary(level)
     if save is not None:
         fit.save(save)

@@ -42,11 +42,15 @@ def estimates(
 
     Each has its own degrees of freedom, which `with_df` adds as a last column.
     """
-    from scipy.special import stdtr
-
     se = df = values * np.nan
     if covariance is not None and z is not None:
         se, df = np.sqrt(covariance.variances(z)), covariance.degrees(z)
+    return t_table(values, se, df, level) | ({"df": df} if with_df else {})
+
+
+def t_table(values: Floats, se: Floats, df: Floats, level: float) -> dict[str, Floats]:
+    from scipy.special import stdtr
+
     with np.errstate(all="ignore"):
         t = np.where(se > 0, values / se, np.nan)
     margin = critical_t(level, df) * se
@@ -57,7 +61,7 @@ def estimates(
         "p": 2 * stdtr(df, -np.abs(t)),
         "low": values - margin,
         "high": values + margin,
-    } | ({"df": df} if with_df else {})
+    }
 
 
 def margins(

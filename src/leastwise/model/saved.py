@@ -6,7 +6,7 @@ import math
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 import msgspec
 import numpy as np
@@ -16,31 +16,45 @@ from leastwise.model.migrations import FORMAT, migrated
 from leastwise.model.record import Model
 from leastwise.model.schema import MODEL
 
+if TYPE_CHECKING:
+    from leastwise.model.groups import GroupModels
+
+Saved: TypeAlias = "Model | tuple[GroupModels, ...]"
+"""One model or, for each of some targets, a model for each group."""
+
 _TYPES = {"f": "float64", "i": "int64", "u": "uint64", "b": "bool", "O": "object"}
 
 
-def as_document(model: Model) -> dict[str, Any]:
+def as_document(model: Saved) -> dict[str, Any]:
     """In the saved form, but with its arrays still arrays."""
+    if isinstance(model, tuple):
+        from leastwise.model.group_schema import GROUP_MODELS
+
+        return {"targets": [*map(GROUP_MODELS.write, model)]}
     return dict(MODEL.write(model))
 
 
-def from_document(version: int, document: dict[str, Any], shown: str) -> Model:
+def from_document(version: int, document: dict[str, Any], shown: str) -> Any:
     if version > FORMAT:
         raise FileError(
             f"{shown} has the newer format {version}, and this leastwise reads up to {FORMAT}. "
             "Upgrade leastwise."
         )
-    return MODEL.read(migrated(document, version))  # type: ignore[no-any-return]
+    if "targets" in document:
+        from leastwise.model.group_schema import GROUP_MODELS
+
+        return tuple(map(GROUP_MODELS.read, document["targets"]))
+    return MODEL.read(migrated(document, version))
 
 
-def as_json(model: Model) -> str:
+def as_json(model: Saved) -> str:
     body = msgspec.to_builtins(as_document(model), enc_hook=_array_as_json, str_keys=True)
     body = _mapped(body, _spelled)
     whole = {"leastwise_format": FORMAT, "sha256": _checksum(body), "model": body}
     return json.dumps(whole, allow_nan=False) + "\n"
 
 
-def load(file: str | os.PathLike[str] | IO[Any]) -> Model:
+def load(file: str | os.PathLike[str] | IO[Any]) -> Any:
     is_path = isinstance(file, str | os.PathLike)
     shown = quote(file if is_path else getattr(file, "name", "the open file"), 200)
     try:

@@ -1,0 +1,136 @@
+"""`leastwise each` and `leastwise rolling`."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import click
+
+import leastwise as lw
+from leastwise.cli import arguments
+from leastwise.cli.arguments import value
+from leastwise.cli.output import check_outputs, remark, show, show_json
+from leastwise.errors import OptionError
+from leastwise.options.fitting import Options
+from leastwise.write.output import MODEL, PAGE, TABLE, Output
+
+_ROWS_ON_A_TERMINAL = 20
+
+_by = value("--by", "COL", "A column whose values are the groups.", multiple=True)
+_plot = value("--plot", "FILE", "Draw the coefficients, as an HTML page.")
+
+
+@click.command()
+@click.argument("file")
+@click.argument("formula")
+@_by
+@value("--output", "FILE", "Write each group's coefficients, as CSV or Parquet.")
+@value("--statistics", "FILE", "Write each group's n, R² and so on.")
+@_plot
+@arguments.save
+@arguments.level
+@arguments.as_json
+@arguments.model_options
+@arguments.file_options
+def each(
+    file: str,
+    formula: str,
+    by: Sequence[str],
+    output: str | None,
+    statistics: str | None,
+    plot: str | None,
+    save: str | None,
+    level: float,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Fit a regression to each group of rows.
+
+    FORMULA is like "Sales ~ TV + Radio". With "Sales + Visits ~ TV", each target gets its own fits.
+    """
+    from leastwise.write.tables import write_table
+
+    given = arguments.keywords(options)
+    source = _opened(file, formula, given)
+    check_outputs([(output, TABLE), (statistics, TABLE), (plot, PAGE), (save, MODEL)], source.paths)
+    fits = lw.fit_each(source, formula, by, **given)
+    if output:
+        write_table([fits.coefficients(level)], Output(output, source.paths))
+    if statistics:
+        write_table([fits.statistics()], Output(statistics, source.paths))
+    if plot:
+        _write_plot(fits.plot(), Output(plot, source.paths))
+    if save:
+        fits.save(save)
+    if as_json:
+        show_json(fits.to_dict(level))
+    else:
+        show(fits.summary().sections)
+
+
+@click.command()
+@click.argument("file")
+@click.argument("formula")
+@value("--window", "ROWS|DURATION", "Like 250, 30d or expanding.", default="expanding")
+@value("--time", "COL", "The column that orders the rows.")
+@_by
+@value("--min-rows", "N", "The fewest rows of a window that is given.", type=int)
+@value("--output", "FILE", "Write the windows as CSV or Parquet, at any size.")
+@_plot
+@arguments.as_json
+@arguments.some_model_options("where", "weights", "frequency", "scale")
+@arguments.file_options
+def rolling(
+    file: str,
+    formula: str,
+    window: str,
+    by: Sequence[str],
+    min_rows: int | None,
+    output: str | None,
+    plot: str | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Fit a regression to each window of rows, and predict each row from the window before it."""
+    from leastwise.api.frames import frame_records
+    from leastwise.show.tables import Table
+    from leastwise.write.tables import write_csv, write_table
+
+    if output and as_json:
+        raise OptionError("--json prints the windows, and --output writes them. Choose one.")
+    given = arguments.keywords(options)
+    source = _opened(file, formula, given)
+    check_outputs([(output, TABLE), (plot, PAGE)], source.paths)
+    given |= {"window": window, "by": by, "min_rows": min_rows}
+    if output and not plot:
+        lw.rolling(source, formula, output=output, **given)
+        return
+    table = lw.rolling(source, formula, output=None, **given)
+    if plot:
+        _write_plot(table.plot(), Output(plot, source.paths))
+    if output:
+        write_table([table], Output(output, source.paths))
+    elif as_json:
+        show_json(frame_records(table))
+    elif not sys.stdout.isatty():
+        write_csv(table.iter_slices(1 << 16), sys.stdout.buffer)
+    else:
+        last = frame_records(table.tail(_ROWS_ON_A_TERMINAL))
+        columns = {key: [row[key] for row in last] for key in last[0]}
+        show([Table.of({key: own for key, own in columns.items() if own != [None] * len(own)}, 0)])
+        if table.height > len(last):
+            remark(f"These are the last of {table.height:,} windows. For all, use --output FILE.")
+
+
+def _opened(file: str, formula: str, given: dict[str, Any]) -> Any:
+    from leastwise.design.bind import mentioned
+    from leastwise.read.sources.open import open_source
+
+    return open_source(file, replace(Options.of(given).reading, columns=mentioned(formula)))
+
+
+def _write_plot(figure: Any, output: Output) -> None:
+    """The page holds Plotly itself, so it opens offline."""
+    with output.replacing(*PAGE) as stream:
+        stream.write(figure.to_html(include_plotlyjs=True).encode())
