@@ -5,7 +5,7 @@ slices, and their sums over a tile, are then exact in float64, whatever kernel f
 last slice, which holds whatever is left, is rounded.
 """
 
-from itertools import product
+from itertools import permutations, product
 
 import numpy as np
 
@@ -101,8 +101,12 @@ def _by_kernel(
         if len(levels):
             parts[:2, np.searchsorted(columns, np.r_[span]), :dense] = sums
     if len(levels):
-        strips = Block([np.zeros((block.size, 0))], block.size, block.strips)
-        parts[0, len(own) :, dense:] = cross_products(strips, np.zeros(strips.width))[1:, 1:]
+        np.fill_diagonal(parts[0, len(own) :, dense:], parts[0, len(own) :, 0])
+        for (a, rows), (b, span) in permutations(block.placed_strips(), 2):
+            pairs = np.bincount(
+                a.codes.astype(np.int64) * b.width + b.codes, None, a.width * b.width
+            )
+            parts[0, np.searchsorted(columns, np.r_[rows]), span] = pairs.reshape(a.width, b.width)
     return parts
 
 
