@@ -76,7 +76,7 @@ def precise_products(
 
 def _suits_kernel(block: Block, weights: Floats | None) -> bool:
     counted = all(weights is None and strip.values is None for strip in block.strips)
-    return counted and is_compiled(block)
+    return counted and is_compiled(block) and kernels(block).machine.processor().fuses
 
 
 def _by_kernel(

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import platform
 import sys
 import threading
 from collections.abc import Callable
@@ -28,6 +29,11 @@ class Processor(NamedTuple):
     def lanes(self) -> int:
         """The float64s in a vector."""
         return 8 if "+avx512f" in self.features else 4 if "+avx" in self.features else 2
+
+    @property
+    def fuses(self) -> bool:
+        """Whether it has a fused multiply-add. Without, each takes a slow call to a library."""
+        return "+fma" in self.features or platform.machine() not in ("x86_64", "AMD64")
 
     @property
     def registers(self) -> int:
