@@ -19,7 +19,7 @@ def parts_of(variable: Variable) -> list[Variable]:
     """The factors that it crosses, or else itself."""
     if not variable.is_crossed:
         return [variable]
-    return [Variable(column, name(column), "factor") for column in columns_in(variable.node)]
+    return [variable._replace(label=c, node=name(c)) for c in columns_in(variable.node)]
 
 
 def absorbed_codes(encoder: Encoder, variable: Variable, effects: Effects) -> Integers:
