@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from leastwise.arrays import Array, Floats, Integers, beside
+from leastwise.moments.block import Block
+from leastwise.moments.products import densified
 
 COLUMNS = 8
 """How many a sweep works on: one cache line of each level."""
@@ -61,7 +63,11 @@ def components(a: Integers, b: Integers, count_a: int, count_b: int) -> Integers
     return connected_components(graph, directed=False)[1].astype(np.int64)  # type: ignore[no-any-return]
 
 
-def subtract(values: Array, tables: Sequence[Floats], codes: Sequence[Integers]) -> None:
-    """Take each row's levels' effects away from `values`, which has a row for each column."""
+def less_effects(
+    block: Block, centre: Floats, tables: Sequence[Floats], codes: Sequence[Integers]
+) -> Array:
+    """The centred columns after the constant, less each row's levels' effects: a row a column."""
+    values = densified(block, centre)[1:]
     for table, own in zip(tables, codes, strict=True):
         values -= beside(table.take(own, axis=0).T, values)
+    return values

@@ -98,7 +98,8 @@ class Fitted(Used):
     """
 
     def __init__(self, model: Estimate, dense: bool = False, thorough: bool = True) -> None:
-        width = model.design.width if dense or model.absorbed else 0
+        # Net of absorbed effects, a block is larger than its batch only if it has dummy columns.
+        width = model.design.width if dense or (model.absorbed and model.design.levels) else 0
         super().__init__(model.spec, model.counts.dropped > 0, width=width)
         self.model, self._probe = model, _probe(model) if thorough else None
 

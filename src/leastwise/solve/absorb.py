@@ -13,7 +13,6 @@ from leastwise.arrays import Floats, Integers, Mask
 from leastwise.moments import links
 from leastwise.moments.block import Block
 from leastwise.moments.engine import is_compiled
-from leastwise.moments.products import densified
 
 _LEAST_DRIFT = 1e-6
 
@@ -59,9 +58,8 @@ class Absorbed:
 
     def within(self, block: Block, codes: Sequence[Integers]) -> Block:
         """The block less its levels' effects."""
-        values = densified(block, self.centre)[1:]
         tables = [factor.table for factor in self.factors]
-        link_kernels(is_compiled(block)).subtract(values, tables, codes)
+        values = link_kernels(is_compiled(block)).less_effects(block, self.centre, tables, codes)
         return Block([values.T], block.size)
 
     def unlinked(self, codes: Sequence[Integers]) -> Mask:

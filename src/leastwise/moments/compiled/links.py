@@ -1,10 +1,12 @@
 """The kernels of `moments.links`, as machine code."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 import numpy as np
 
 from leastwise.arrays import Floats, Integers
+from leastwise.moments.block import Block
 from leastwise.moments.compiled import machine
 from leastwise.moments.compiled.language import (
     INT64,
@@ -18,11 +20,14 @@ from leastwise.moments.compiled.language import (
     loop,
     multiply_add,
     select,
+    transposed,
     when,
 )
 from leastwise.moments.compiled.machine import Processor
-from leastwise.moments.compiled.rows import aligned_zeros, contiguous
+from leastwise.moments.compiled.rows import Rows, aligned_zeros, contiguous
+from leastwise.moments.compiled.tiles import Tile
 from leastwise.moments.links import COLUMNS, Links
+from leastwise.moments.products import densified
 
 _AHEAD = 24
 """How many rows before it is needed a level's memory is asked for."""
@@ -56,13 +61,20 @@ def components(a: Integers, b: Integers, count_a: int, count_b: int) -> Integers
     return numbers.take(parents)
 
 
-def subtract(values: Floats, tables: Sequence[Floats], codes: Sequence[Integers]) -> None:
-    tables = [np.ascontiguousarray(table, float) for table in tables]
+def less_effects(
+    block: Block, centre: Floats, tables: Sequence[Floats], codes: Sequence[Integers]
+) -> Floats:
+    if block.strips:
+        block, centre = Block([densified(block, centre)[1:].T], block.size), np.zeros(block.width)
+    width, tables = block.width - 1, [np.ascontiguousarray(table, float) for table in tables]
     codes = [_checked(own, len(table)) for own, table in zip(codes, tables, strict=True)]
-    if not values.flags.c_contiguous or any(table.shape[1] != len(values) for table in tables):
-        raise IndexError("Each column needs an effect.")
-    given = _addresses(tables), _addresses(codes)
-    machine.run(_subtract, (len(tables),), *values.shape, *given, values)
+    if {*map(len, codes)} != {block.size} or {table.shape[1] for table in tables} != {width}:
+        raise IndexError("Each row needs a level, and each column an effect.")
+    side = min(machine.processor().lanes, 1 << (width.bit_length() - 1))
+    rows, out = Rows(block, centre), np.empty((width, -(-block.size // side) * side))
+    given = _addresses(tables), _addresses(codes), out.shape[1], out
+    machine.run(_less_effects, (len(tables), side), *rows.arguments, *given)
+    return out[:, : block.size]
 
 
 def _checked(codes: Integers, count: int) -> Integers:
@@ -213,25 +225,40 @@ def _join(
         parents[node] = parents[parents[node]]
 
 
-def _subtract(
+def _less_effects(
     cpu: Processor,
     factors: int,
+    side: int,
+    memory: Value,
+    columns: Value,
     width: Value,
     rows: Value,
+    centre: Value,
     tables: Value,
     codes: Value,
-    values: Value,
+    pitch: Value,
+    out: Value,
 ) -> None:
-    each = [(Pointer(_integers(tables)[f]), _integers(_integers(codes)[f])) for f in range(factors)]
-    for i in loop(0, rows):
-        for table, own in each:
-            soon = table + own[lesser(i + _AHEAD, rows - 1)] * width
-            soon.prefetch()
-            (soon + (width - 1)).prefetch()
-        effects = [table + own[i] * width for table, own in each]
-        for j in loop(0, width):
-            cell = Pointer(values) + (j * rows + i)
-            left = cell[0]
-            for effect in effects:
-                left = left - effect[j]
-            cell[0] = left
+    """Effects are transposed a square at a time. The last square overlaps the one before it."""
+    tile, count = Tile(cpu.lanes, memory, columns, width), width - 1
+
+    def effects(factor: int, row: Value) -> Pointer:
+        level = _integers(_integers(codes)[factor])[lesser(row, rows - 1)]
+        return Pointer(_integers(tables)[factor]) + level * count
+
+    for start, size in tile.each(rows):
+        tile.centre(start, Pointer(centre))
+        for i in loop(0, size, side):
+            for factor, k in product(range(factors), range(side)):
+                soon = effects(factor, start + i + (k + _AHEAD))
+                soon.prefetch()
+                (soon + (count - 1)).prefetch()
+            own = [[effects(f, start + i + k) for k in range(side)] for f in range(factors)]
+            for step in loop(0, count, side):
+                j = lesser(step, count - side)
+                left = [tile[j + (k + 1)].vector(i, side) for k in range(side)]
+                for each in own:
+                    square = transposed([effect.vector(j, side) for effect in each])
+                    left = [*map(Value.__sub__, left, square)]
+                for k, values in enumerate(left):
+                    Pointer(out)[(j + k) * pitch + start + i] = values
