@@ -20,13 +20,14 @@ if TYPE_CHECKING:
     from leastwise.api.fit import fit, load
     from leastwise.api.result import Fit
     from leastwise.api.rolling import Rolling, rolling
+    from leastwise.api.select import select
     from leastwise.moments.engine import warm_up
     from leastwise.options.methods import ElasticNet, GradientDescent, Lasso, Ridge
 
 __version__ = "0.2.0"
 
 __all__ = [  # noqa: RUF022
-    "fit", "load", "compare", "describe", "plot", "warm_up", "Fit", "Comparison",
+    "fit", "select", "load", "compare", "describe", "plot", "warm_up", "Fit", "Comparison",
     "fit_each", "rolling", "Fits", "Rolling",
     "GradientDescent", "Ridge", "Lasso", "ElasticNet",
     "LeastwiseError", "DataError", "FormulaError", "OptionError", "FileError",
@@ -36,6 +37,7 @@ __all__ = [  # noqa: RUF022
 # Imported on first use, so that `leastwise --help` does not wait for NumPy.
 _HOMES = {
     "api.fit": ("fit", "load"),
+    "api.select": ("select",),
     "api.result": ("Fit",),
     "api.explore": ("describe", "plot"),
     "api.compare": ("compare", "Comparison"),

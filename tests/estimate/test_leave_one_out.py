@@ -47,7 +47,12 @@ def test_models_are_compared_on_the_rows_that_all_predict():
 
 @pytest.mark.parametrize(
     "options",
-    [{"cluster": "firm"}, {"time": "day"}, {"penalty": lw.Ridge(1)}, {"solver": lw.GradientDescent(1e-6, 3)}],
+    [
+        {"cluster": "firm"},
+        {"time": "day"},
+        {"penalty": lw.Ridge(1)},
+        {"solver": lw.GradientDescent(1e-6, 3)},
+    ],
 )
 def test_it_is_refused_where_leverage_would_mislead(options):
     with pytest.raises(lw.OptionError, match=r"number of folds|least-squares optimum"):

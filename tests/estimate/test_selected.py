@@ -81,7 +81,10 @@ def test_a_reported_error_is_of_rows_that_chose_nothing(shops, criterion):
     fit = lw.select(shops, MIXED, cv=6, **options)
     want = [
         lw.select(
-            shops.iloc[old], MIXED, test=shops.iloc[new], **options if criterion == "cv" else {"criterion": "aic"}
+            shops.iloc[old],
+            MIXED,
+            test=shops.iloc[new],
+            **options if criterion == "cv" else {"criterion": "aic"},
         ).test["mse"]
         for old, new in KFold(6).split(shops)
     ]

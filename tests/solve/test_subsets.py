@@ -74,5 +74,8 @@ def test_each_step_is_the_best_one(seed):
     for size in range(9):
         added = (up[size].terms | {term} for term in set(range(9)) - up[size].terms)
         dropped = (down[size + 1].terms - {term} for term in down[size + 1].terms)
-        assert (up[size + 1].terms, down[size].terms) == (min(added, key=rss), min(dropped, key=rss))
+        assert (up[size + 1].terms, down[size].terms) == (
+            min(added, key=rss),
+            min(dropped, key=rss),
+        )
     assert digits([each.rss for each in up + down], [rss(each.terms) for each in up + down]) >= 10

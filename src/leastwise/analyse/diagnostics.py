@@ -32,6 +32,7 @@ from leastwise.solve.solution import TARGET, Problem, Solution
 
 def diagnostics(model: Model, data: Dataset) -> dict[str, Any]:
     require_diagnosable(model, "Diagnostics")
+    model.covariance_for("Diagnostics")
     assert model.moments and model.covariance
     spec, n, rank = model.spec, model.counts.n, model.solution.rank
     found = data.run(Pass(_sums, Fitted(model, dense=True), ordered=True))

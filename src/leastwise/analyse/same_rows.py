@@ -12,10 +12,10 @@ from leastwise.arrays import Floats, to_host
 from leastwise.design.evaluate import Evaluator
 from leastwise.design.select import Sample
 from leastwise.estimate.training import TrainingSet
-from leastwise.estimate.validate import fold_estimates, fold_scores, scorable_positions
+from leastwise.estimate.validate import HeldOut
 from leastwise.formula.syntax import name
 from leastwise.infer.quality import Score
-from leastwise.model.record import Estimate, Model
+from leastwise.model.record import Model
 from leastwise.passes.attached import Attached
 from leastwise.passes.base import Pass, Used
 from leastwise.passes.dataset import Dataset
@@ -72,12 +72,12 @@ def common_scores(fits: Sequence[Compared], kind: str) -> list[Score] | None:
     own = [sum(f.model.folds, Score()) if kind == "cv" else f.model.test or Score() for f in fits]
     if _are_of_same_rows(own) and not any(score.left_out for score in own):
         return own
-    if not all(fit.rows.data for fit in fits) or (kind == "test" and not all(map(_tested, fits))):
+    if not all(_can_score_again(fit, kind) for fit in fits):
         return None
     held = [_held_out(fit, kind) for fit in fits]
-    among = reduce(np.intersect1d, (scorable_positions(*each) for each in held))
+    among = reduce(np.intersect1d, (each.positions() for each in held))
     scores = [
-        sum(fold_scores(*each, fit.model.scale, among), Score())
+        sum(each.scores(fit.model.scale, among), Score())
         for each, fit in zip(held, fits, strict=True)
     ]
     return scores if _are_of_same_rows(scores) else None
@@ -89,13 +89,17 @@ def _are_of_same_rows(scores: Sequence[Score]) -> bool:
     return all(score.n == first.n > 0 and abs(score.mean - first.mean) <= blur for score in scores)
 
 
-def _tested(fit: Compared) -> bool:
-    return bool(fit.rows.test or fit.model.holdout.test)
+def _can_score_again(fit: Compared, kind: str) -> bool:
+    model, (data, test) = fit
+    if kind == "test":
+        return bool(test or (data and model.holdout.test))
+    # Rows that were attached to a chosen model are read without the terms that it dropped.
+    return bool(data and not (model.selection and data.spec is model.spec))
 
 
-def _held_out(fit: Compared, kind: str) -> tuple[Dataset, dict[int, Estimate]]:
-    """The rows, and the estimate that predicts each of their folds."""
+def _held_out(fit: Compared, kind: str) -> HeldOut:
     model, data = fit.model, fit.rows.everything()
-    if kind == "cv":
-        return data, fold_estimates(TrainingSet(data, range(model.holdout.folds)), model.options())
-    return (fit.rows.test, {0: model}) if fit.rows.test else (data, {TEST: model})
+    if kind == "test":
+        return HeldOut(fit.rows.test, {0: model}) if fit.rows.test else HeldOut(data, {TEST: model})
+    training = TrainingSet(data, range(model.holdout.folds))
+    return HeldOut.of(training, model, model.options(), model.holdout.leaves_one_out)

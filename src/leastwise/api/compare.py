@@ -114,7 +114,7 @@ def compare_formulas(
     )
     complete = dict.fromkeys(name for spec in specs for name in spec.required)
 
-    def fit_all(cv: int | None) -> list[Fit]:
+    def fit_all(cv: int | str | None) -> list[Fit]:
         shared: dict[str, Any] = given | {"complete": complete, "cv": cv}
         return [fit(source, each, **shared) for each in formulas]
 

@@ -31,7 +31,10 @@ def fit(data: Any, y: Any, **given: Any) -> Fit:
         data: A path, glob or folder; a frame; a dict of columns; or an (n, p) array.
         y: A formula as in R, the name of the target column, or the target's n values.
     """
-    options = Options.of(given) if given else _DEFAULTS
+    return fit_with(data, y, Options.of(given) if given else _DEFAULTS)
+
+
+def fit_with(data: Any, y: Any, options: Options) -> Fit:
     reading, roles = options.reading, options.roles
     if isinstance(y, str):
         source = open_source(data, replace(reading, columns=mentioned(y)), options.beside)

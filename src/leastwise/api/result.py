@@ -159,6 +159,19 @@ class Fit:
 
         return frame(path_columns(self._model))
 
+    @property
+    def selection(self) -> "pl.DataFrame":
+        """After `select`: the best model of each size, with RSS, adjusted R², Cp, AIC and BIC."""
+        if (found := self._model.selection) is None:
+            raise OptionError("Only a fit from lw.select has a selection.")
+        return frame(found.columns())
+
+    def write_selection(self, output: Name) -> None:
+        """Write `selection` as CSV or Parquet."""
+        from leastwise.write.tables import write_table
+
+        write_table([self.selection], self._output(output))
+
     def coefficients(self, level: float = 0.95) -> "pl.DataFrame":
         """One row a coefficient: term, estimate, se, t, p, low, high and df."""
         return frame({"term": self.terms, **self._model.coefficients(level)})

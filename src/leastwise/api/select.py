@@ -9,7 +9,13 @@ from leastwise.options.search import Search
 
 
 def select(
-    data: Any, y: Any, *, method: str = "best", criterion: str = "bic", keep: Any = (), **options: Any
+    data: Any,
+    y: Any,
+    *,
+    method: str = "best",
+    criterion: str = "bic",
+    keep: Any = (),
+    **options: Any,
 ) -> Fit:
     """Choose among a formula's terms, and fit those that stay.
 

@@ -34,7 +34,7 @@ def together(*decorators: Parameters) -> Parameters:
     return decorate
 
 
-def _parameters(options: type, names: Sequence[str] = ()) -> Parameters:
+def parameters_of(options: type, names: Sequence[str] = ()) -> Parameters:
     found: list[Parameters] = []
     for name in names or declared(options):
         each = declared(options)[name]
@@ -49,9 +49,9 @@ def _parameters(options: type, names: Sequence[str] = ()) -> Parameters:
     return together(*found)
 
 
-file_options = _parameters(FileOptions)
+file_options = parameters_of(FileOptions)
 model_options = together(
-    _parameters(ModelOptions),
+    parameters_of(ModelOptions),
     value("--solver", "closed|gd", "gd is gradient descent."),
     value("--rate", "STEP", "Take textbook steps at this rate.", type=float),
     value("--epochs", "N", "How many steps to take.", type=int),
@@ -67,7 +67,7 @@ save = value("--save", "FILE", "Save the model as JSON.")
 
 
 def some_model_options(*names: str) -> Parameters:
-    return _parameters(ModelOptions, names)
+    return parameters_of(ModelOptions, names)
 
 
 def one_fit(path: str) -> "lw.Fit":

@@ -54,6 +54,8 @@ class Spec:
     """If missing values are filled: what stands in for one, in each numeric column."""
     flagged: dict[str, int] = field(default_factory=dict)
     """How many were filled in training, in each column that has a flag among the last terms."""
+    offered: tuple[str, ...] = ()
+    """If terms were chosen, the predictors before that. A bare array of new rows has them all."""
 
     @property
     def target(self) -> Variable:

@@ -9,6 +9,7 @@ from leastwise.estimate.absorbed import absorbing
 from leastwise.estimate.least_squares import closed_form, gradient_descent
 from leastwise.estimate.penalised import penalised
 from leastwise.estimate.positive import non_negative
+from leastwise.estimate.selected import selected
 from leastwise.estimate.training import TrainingSet
 from leastwise.model.record import Estimate
 from leastwise.options.fitting import Options
@@ -33,6 +34,12 @@ ESTIMATORS = (
         "solver",
         lambda options, spec: options.solver,
         "That has its own solver.",
+    ),
+    Estimator(
+        selected,
+        "select",
+        lambda options, spec: options.search,
+        "Choose the terms first, and then fit their formula.",
     ),
     Estimator(
         absorbing,

@@ -10,6 +10,7 @@ from leastwise.design.bind import Bound
 from leastwise.design.dot import notes_on_counters
 from leastwise.design.reduction import Reduction
 from leastwise.estimate.estimators import estimator_for
+from leastwise.estimate.leave_one_out import require_leverage
 from leastwise.estimate.robust import inference, refuse_conflicts
 from leastwise.estimate.training import TrainingSet
 from leastwise.estimate.validate import cross_validated, test_dataset, tested
@@ -30,6 +31,8 @@ def fit_source(
     spec, holdout = bound.spec, options.holdout
     estimator = estimator_for(options, spec)
     refuse_conflicts(options, spec)
+    if holdout.leaves_one_out:
+        require_leverage(options, spec)
     if spec.rereads or options.rereads:
         source.expect_more_passes()
     data = Dataset(source, spec, None, client, is_provisional=True)
@@ -40,13 +43,15 @@ def fit_source(
     found: dict[str, Any] = inference(estimate, data, options)
     remarks, test = [*source.notes, *bound.notes], None
     if options.cv:
-        found["folds"] = cross_validated(training, options)
+        found["folds"] = cross_validated(training, estimate, options)
     if options.test_data is not None:
         test = test_dataset(estimate.design, options)
     if options.test is not None:
         found |= tested(estimate, data, test, options.scale)
     if bound.from_dot:
-        remarks += notes_on_counters(source, spec, estimate.counts, bound.from_dot, holdout.test)
+        remarks += notes_on_counters(
+            source, estimate.spec, estimate.counts, bound.from_dot, holdout.test
+        )
     if test:
         remarks += (f"In the test data: {note}" for note in test.source.notes)
 

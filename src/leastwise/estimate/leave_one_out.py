@@ -6,7 +6,7 @@ from leastwise.design.select import Sample
 from leastwise.design.spec import Spec
 from leastwise.errors import NotFinite, OptionError
 from leastwise.estimate.scores import score_of
-from leastwise.infer.covariance import FULL_LEVERAGE
+from leastwise.infer.leverage import FULL_LEVERAGE
 from leastwise.infer.quality import Score
 from leastwise.model.record import Estimate
 from leastwise.options.fitting import Options

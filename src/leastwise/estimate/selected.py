@@ -10,7 +10,7 @@ from leastwise.design.spec import Spec, Term
 from leastwise.errors import DataError, FormulaError, OptionError, option, quote, suggestion
 from leastwise.estimate.least_squares import closed_form
 from leastwise.estimate.training import TrainingSet
-from leastwise.formula.syntax import backticked, text
+from leastwise.formula.syntax import backticked
 from leastwise.model.record import Estimate
 from leastwise.model.selection import Selection
 from leastwise.options.fitting import Options
@@ -33,7 +33,9 @@ def selected(training: TrainingSet, options: Options) -> Estimate:
     search, spec = options.search, training.spec
     assert search
     full, _, subsets = _searched(training, options, search)
-    members = np.array([[t in each.terms for t in range(len(spec.terms))] for each in subsets], bool)
+    members = np.array(
+        [[t in each.terms for t in range(len(spec.terms))] for each in subsets], bool
+    )
     selection = Selection(
         search,
         tuple(map(spec.label, spec.terms)),
@@ -58,7 +60,9 @@ def _searched(
     spec = training.spec
     variables = [set(term.variables) for term in spec.terms]
     margins = [
-        frozenset(j for j, other in enumerate(variables) if other < own) if len(own) > 1 else frozenset()
+        frozenset(j for j, other in enumerate(variables) if other < own)
+        if len(own) > 1
+        else frozenset()
         for own in variables
     ]
     named = {_term_called(spec, str(word)) for word in search.keep}
@@ -99,7 +103,9 @@ def _term_called(spec: Spec, word: str) -> int:
     for term, label in enumerate(labels):
         if key(label) == key(word):
             return term
-    raise FormulaError(f"There is no term {quote(word)} to keep. {suggestion(word, labels, 'terms')}")
+    raise FormulaError(
+        f"There is no term {quote(word)} to keep. {suggestion(word, labels, 'terms')}"
+    )
 
 
 def _errors(
@@ -151,4 +157,5 @@ def _reduced(spec: Spec, kept: Collection[int]) -> Spec:
         variables=tuple(spec.variables[i] for i in live),
         terms=tuple(Term(*(tuple(map(live.index, part)) for part in term)) for term in terms),
         complete=spec.required,
+        offered=spec.predictors,
     )

@@ -88,6 +88,7 @@ def _require_updatable(model: Model) -> None:
         "its held-out score": model.test,
         "its cross-validated error": model.folds,
         "its choice of alpha": model.penalised and model.penalised.path,
+        "its choice of terms": model.selection,
         "its absorbed effects": model.absorbed,
         "a fit with more terms than rows": model.moments is None,
     }

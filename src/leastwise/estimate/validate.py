@@ -1,19 +1,19 @@
 """Score estimates on rows: the held-out ones, and each fold of a cross-validation."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from leastwise.arrays import Integers, to_host
-from leastwise.design.encode import Encoder
+from leastwise.arrays import Integers
 from leastwise.design.layout import Design
 from leastwise.design.select import Sample
-from leastwise.design.target import in_units, is_transformed, outcome
-from leastwise.errors import DataError, LeastwiseError, NotFinite
+from leastwise.errors import DataError, LeastwiseError
 from leastwise.estimate.estimators import estimator_for
+from leastwise.estimate.leave_one_out import each_left_out
 from leastwise.estimate.refits import refits
+from leastwise.estimate.scores import scored_rows
 from leastwise.estimate.training import TrainingSet
 from leastwise.infer.quality import Score
 from leastwise.model.record import Estimate
@@ -26,7 +26,6 @@ from leastwise.passes.dataset import Dataset
 from leastwise.passes.fitted import training_block
 from leastwise.passes.new_rows import new_dataset, open_new, reading_for
 from leastwise.passes.split import TEST
-from leastwise.predict.forecast import forecast
 from leastwise.predict.unseen import with_level_rows
 from leastwise.read.merging import merge_all
 from leastwise.solve.solution import residual_vectors
@@ -60,9 +59,9 @@ def tested(estimate: Estimate, data: Dataset, other: Dataset | None, scale: str)
         block = training_block(estimate.design, None, scored.batch)[0]
         return score, Moments.of(block, scored.weights)  # which give the error at each epoch
 
-    found = data.run(Pass(work, _every_row(data), "fold"))
+    found = data.run(Pass(work, _every_row(data, estimate), "fold"))
     if other:
-        found[TEST] = other.run(Pass(work, _every_row(other)))
+        found[TEST] = other.run(Pass(work, _every_row(other, estimate)))
     test, moments = found.pop(TEST, None) or (Score(), None)
     _require_scored(test, "test")
     history = None
@@ -74,8 +73,10 @@ def tested(estimate: Estimate, data: Dataset, other: Dataset | None, scale: str)
     return {"train": merge_all(found.values())[0], "test": test, "test_history": history}
 
 
-def cross_validated(training: TrainingSet, options: Options) -> tuple[Score, ...]:
-    scores = fold_scores(training.data, fold_estimates(training, options), options.scale)
+def cross_validated(
+    training: TrainingSet, estimate: Estimate, options: Options
+) -> tuple[Score, ...]:
+    scores = HeldOut.of(training, estimate, options, options.cv == "loo").scores(options.scale)
     _require_scored(sum(scores, Score()), "cross-validation")
     # A fold with nothing to score has no error of its own, but its rows are still counted.
     empty = sum((score for score in scores if not score.n), Score())
@@ -83,7 +84,7 @@ def cross_validated(training: TrainingSet, options: Options) -> tuple[Score, ...
     return first + empty, *rest
 
 
-def fold_estimates(training: TrainingSet, options: Options) -> dict[int, Estimate]:
+def _fold_estimates(training: TrainingSet, options: Options) -> dict[int, Estimate]:
     """For each fold, what the other folds give: only what prediction needs, as they may be many."""
     assert training.data.split
     turns = training.data.split.holdout.turns(training.folds, options.warm_up)
@@ -99,58 +100,58 @@ def fold_estimates(training: TrainingSet, options: Options) -> dict[int, Estimat
     return found
 
 
-def fold_scores(
-    data: Dataset, estimates: Mapping[int, Estimate], scale: str, among: Integers | None = None
-) -> list[Score]:
-    """Each estimate's score on its fold; if `among` gives some positions, only on those rows."""
+@dataclass(frozen=True)
+class HeldOut:
+    """Rows, and the estimate that predicts each of their folds."""
 
-    def work(sample: Sample) -> Score:
-        if among is not None:
-            sample = sample.keep(np.isin(_positions(sample), among))
-        return scored_rows(estimates[sample.group], scale, sample)[0]
+    data: Dataset
+    estimates: Mapping[int, Estimate]
+    score: Callable[[Estimate, str, Sample], tuple[Score, Sample]] = scored_rows
 
-    found = data.run(Pass(work, _every_row(data), "fold", [*estimates], numbered=among is not None))
-    return [found[held] for held in sorted(found)]
+    @classmethod
+    def of(
+        cls, training: TrainingSet, whole: Estimate, options: Options, singly: bool
+    ) -> "HeldOut":
+        if singly:
+            return cls(training.data, {0: whole}, each_left_out)
+        return cls(training.data, _fold_estimates(training, options))
 
+    def scores(self, scale: str, among: Integers | None = None) -> list[Score]:
+        """Of each fold; if `among` gives some positions, only on those rows."""
+        estimates, score = self.estimates, self.score
 
-def scorable_positions(data: Dataset, estimates: Mapping[int, Estimate]) -> Integers:
-    """The rows that each estimate can score in its fold."""
+        def work(sample: Sample) -> Score:
+            if among is not None:
+                sample = sample.keep(np.isin(_positions(sample), among))
+            return score(estimates[sample.group], scale, sample)[0]
 
-    def work(sample: Sample) -> list[Integers]:
-        return [_positions(scored_rows(estimates[sample.group], "model", sample)[1])]
+        found = self._run(work, numbered=among is not None)
+        return [found[held] for held in sorted(found)]
 
-    found = data.run(Pass(work, _every_row(data), "fold", [*estimates], numbered=True))
-    return np.concatenate(merge_all(found.values()))
+    def positions(self) -> Integers:
+        """The rows that can be scored."""
+        estimates, score = self.estimates, self.score
 
+        def work(sample: Sample) -> list[Integers]:
+            return [_positions(score(estimates[sample.group], "model", sample)[1])]
 
-def scored_rows(estimate: Estimate, scale: str, sample: Sample) -> tuple[Score, Sample]:
-    """The score, and the rows that it is of."""
-    spec, target = estimate.spec, estimate.spec.target
-    found = forecast(estimate, sample.batch)
-    evaluate = Encoder(spec, found.usable).evaluate
-    actual = to_host(evaluate.plain(target.node))
-    doubtful = any(sample.may_have_gaps or each.cause != "unknown" for each in found.refusals)
-    if doubtful or not np.isfinite(actual.sum()):
-        raise NotFinite(spec)
-    left_out = sample.batch.size - found.usable.size
-    losses = Score(left_out=left_out, dropped=sample.dropped, excluded=sample.excluded)
-    if left_out:
-        sample = sample.keep(np.bincount(found.usable.rows, minlength=sample.batch.size) > 0)
-    if not found.usable.size:
-        return losses, sample
-    predicted = to_host(found.values)
-    if scale == "target" and is_transformed(target):
-        predicted, actual = in_units(target, predicted), to_host(evaluate.plain(outcome(target)[0]))
-    return losses + Score.of(actual, actual - predicted, sample.weights, sample.n), sample
+        return np.concatenate(merge_all(self._run(work, numbered=True).values()))
+
+    def _run(self, work: Callable[[Sample], Any], numbered: bool) -> Any:
+        first = next(iter(self.estimates.values()))
+        view = _every_row(self.data, first)
+        view.width = first.design.width * (self.score is each_left_out)
+        return self.data.run(Pass(work, view, "fold", [*self.estimates], numbered=numbered))
 
 
 def _positions(sample: Sample) -> Integers:
     return sample.batch.origin.start + sample.batch.rows
 
 
-def _every_row(data: Dataset) -> Used:
-    """Even a batch with no usable row has losses to count."""
-    return Used(data.spec, even_if_empty=True)
+def _every_row(data: Dataset, estimate: Estimate) -> Used:
+    """Even a batch with no usable row has losses to count. And a gap in a column that is required,
+    but is not in the model, would never show by itself."""
+    return Used(data.spec, has_gaps=bool(estimate.spec.complete), even_if_empty=True)
 
 
 def _require_scored(score: Score, what: str) -> None:

@@ -13,6 +13,7 @@ from leastwise.errors import OptionError
 from leastwise.infer.covariance import Covariance
 from leastwise.infer.linear import Test, estimates
 from leastwise.infer.quality import Score, beyond_constant, log_likelihood, overall_test, ratio
+from leastwise.model.selection import Selection
 from leastwise.moments.moments import Moments
 from leastwise.options.declare import declared
 from leastwise.options.fitting import Options
@@ -55,6 +56,7 @@ class Estimate:
     absorbed: Absorbed | None = None
     descent: Descent | None = None
     penalised: Penalised | None = None
+    selection: Selection | None = None
     error: float = 0.0
     """The relative error to expect in the coefficients."""
     centred_total: float | None = None
@@ -155,6 +157,7 @@ class Model(Estimate):
             positive=self.positive,
             cv=max(len(self.folds), 3) if self.folds else None,
             scale=self.scale,
+            search=self.selection.search if self.selection else None,
             **{name: getattr(self.reading, name) for name in declared(FileOptions)},
         )
 

@@ -16,10 +16,12 @@ from leastwise.infer.quality import Score
 from leastwise.infer.satterthwaite import Pool, Satterthwaite
 from leastwise.model.codecs import ARRAY, FLOAT, INT, Codec, Renamed, keyed, many, maybe, record
 from leastwise.model.record import Margins, Model, Penalised
+from leastwise.model.selection import Selection
 from leastwise.moments.moments import Moments
 from leastwise.options.holdout import Holdout
 from leastwise.options.methods import ElasticNet, GradientDescent
 from leastwise.options.reading import Reading
+from leastwise.options.search import Search
 from leastwise.read.source import Kind
 from leastwise.solve.absorb import Absorbed, Effects
 from leastwise.solve.descent import Descent
@@ -76,6 +78,7 @@ SPEC = record(
     cluster=WORDS,
     time=str | None,
     complete=WORDS,
+    offered=WORDS,
     learned=dict[str, tuple[float | str, ...]],
     fills=maybe(keyed(str, FLOAT)),
     flagged=keyed(str, INT),
@@ -155,6 +158,19 @@ SATTERTHWAITE = record(
     cluster_variance=Renamed("shared", FLOAT),
     pool=maybe(record(Pool, meat=ARRAY, weighted=ARRAY, directions=FLOAT)),
 )
+SELECTION = record(
+    Selection,
+    search=record(Search, method=str, criterion=str, keep=WORDS),
+    terms=WORDS,
+    members=ARRAY,
+    sizes=ARRAY,
+    rss=ARRAY,
+    n=FLOAT,
+    intercept=bool,
+    total=FLOAT,
+    variance=FLOAT,
+    cv_mse=maybe(ARRAY),
+)
 COVARIANCE = record(
     Covariance,
     kind=str,
@@ -192,7 +208,14 @@ READING = record(
     fold_case=bool | None,
 )
 HOLDOUT = record(
-    Holdout, test=FLOAT, folds=INT, seed=INT, shuffle=bool, in_time=bool, by_period=bool
+    Holdout,
+    test=FLOAT,
+    folds=INT,
+    seed=INT,
+    shuffle=bool,
+    in_time=bool,
+    by_period=bool,
+    leaves_one_out=bool,
 )
 MODEL = record(
     Model,
@@ -207,6 +230,7 @@ MODEL = record(
     positive=bool,
     margins=maybe(record(Margins, means=ARRAY, spreads=ARRAY)),
     wide_rank=maybe(INT),
+    selection=maybe(SELECTION),
     centred_total=maybe(FLOAT),
     covariance=maybe(COVARIANCE),
     smearing=maybe(FLOAT),

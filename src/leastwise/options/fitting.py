@@ -20,10 +20,11 @@ from leastwise.options.holdout import Holdout
 from leastwise.options.methods import ElasticNet, GradientDescent
 from leastwise.options.reading import FileOptions, Reading
 from leastwise.options.roles import Roles, column_roles
+from leastwise.options.search import Search
 
 ERROR_KINDS = ("classical", "HC0", "HC1", "HC2", "HC3", "CR1", "CR2", "CR3", "HAC")
 MOST_LAGS, MOST_FOLDS = 2000, 1000
-_ALPHA_FOLDS = 5
+_TUNING_FOLDS = 5
 
 scale_named = one_of(("target", "model"))
 
@@ -98,8 +99,12 @@ class ModelOptions:
         _share_or_path,
         "SHARE|FILE",
     )
-    cv: int | None = option(
-        None, "The folds of a cross-validated error.", optional(whole(2, MOST_FOLDS)), int, "K"
+    cv: int | str | None = option(
+        None,
+        "The folds of a cross-validated error, or 'loo' to leave out each row in turn.",
+        lambda name, value: value if value in (None, "loo") else whole(2, MOST_FOLDS)(name, value),
+        lambda word: int(word) if word.isdecimal() else word,
+        "K|loo",
     )
     seed: int = option(0, "Decides the split; 0 by default.", whole(0, 2**63 - 1), int, "N")
     shuffle: bool = option(
@@ -135,11 +140,18 @@ class ModelOptions:
 class Options(FileOptions, ModelOptions):
     """All that `fit` takes, and what follows from it."""
 
+    search: Search | None = None
+    """For `select`."""
+
     def __post_init__(self) -> None:
+        if self.search and self.se not in (None, "classical"):
+            raise OptionError("select does not go with se. A chosen model has no standard errors.")
         if self.lags is not None and self.se != "HAC":
             raise OptionError("lags is for Newey-West errors. Add --se HAC (se='HAC' in Python).")
-        if self.chooses_alpha and self.cv == 2 and self.time is None:
-            raise OptionError("To choose alpha apart from the rows it is scored on, cv must be 3+.")
+        if self.tunes and self.cv == 2 and self.time is None:
+            raise OptionError(
+                "To choose a model apart from the rows it is scored on, cv must be 3+."
+            )
         if not self.holdout.splits:
             if not self.shuffle:
                 raise OptionError("No rows are held out, so there is nothing to leave unshuffled.")
@@ -154,9 +166,14 @@ class Options(FileOptions, ModelOptions):
         return self.penalty is not None and self.penalty.alpha is None
 
     @property
+    def tunes(self) -> bool:
+        """Whether the estimator itself cross-validates."""
+        return self.chooses_alpha or bool(self.search and self.search.criterion == "cv")
+
+    @property
     def warm_up(self) -> int:
-        """In time, the first period only trains, and a second if each fold must choose alpha."""
-        return 2 if self.cv and self.chooses_alpha else 1
+        """In time, the first period only trains, and a second if each fold must tune itself."""
+        return 2 if self.cv and self.tunes else 1
 
     @property
     def test_data(self) -> Any:
@@ -170,11 +187,11 @@ class Options(FileOptions, ModelOptions):
 
     @cached_property
     def holdout(self) -> Holdout:
-        folds = self.cv or (_ALPHA_FOLDS if self.chooses_alpha else 1)
+        folds = self.cv if isinstance(self.cv, int) else _TUNING_FOLDS if self.tunes else 1
         share, timed = self.test if isinstance(self.test, float) else 0.0, self.time is not None
         in_time = timed and folds > 1
         folds += in_time * self.warm_up
-        return Holdout(share, folds, self.seed, self.shuffle, in_time, timed)
+        return Holdout(share, folds, self.seed, self.shuffle, in_time, timed, self.cv == "loo")
 
     @cached_property
     def reading(self) -> Reading:

@@ -13,6 +13,7 @@ class Holdout(NamedTuple):
     """Whether the folds follow each other, so that each may be predicted only from earlier ones."""
     by_period: bool = False
     """Whether the last times are held out, and rows of one time stay together."""
+    leaves_one_out: bool = False
 
     @property
     def splits(self) -> bool:

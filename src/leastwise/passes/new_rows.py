@@ -37,7 +37,7 @@ def open_new(
         return open_typed(rows, reading)
     if y is not None:
         beside = {columns_in(spec.target.node)[0]: y, **(beside or {})}
-    return open_like(rows, reading, beside, spec.predictors)
+    return open_like(rows, reading, beside, spec.offered or spec.predictors)
 
 
 def new_dataset(

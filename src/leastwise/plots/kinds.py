@@ -8,7 +8,7 @@ from leastwise.errors import OptionError, quote, suggestion
 from leastwise.model.record import Model
 from leastwise.options.declare import whole
 from leastwise.options.methods import MOST_EPOCHS
-from leastwise.plots import fitted, residuals, weights
+from leastwise.plots import fitted, residuals, selection, weights
 from leastwise.plots.chart import Chart
 from leastwise.plots.sample import Shown
 
@@ -28,6 +28,7 @@ def chart(
         "coefficients": lambda: weights.coefficients(model),
         "residuals": lambda: residuals.residuals(model, rows),
         "influence": lambda: residuals.influence(model, rows),
+        "selection": lambda: selection.selection(model),
         "path": lambda: weights.path(model),
     }
     if not isinstance(kind, str) or kind not in kinds:

@@ -38,6 +38,7 @@ def contents(model: Model, attached: Attached) -> Report:
         "plane": len(quantities(model.spec)) > 1,
         "descent": model.descent,
         "path": model.penalised and model.penalised.path,
+        "selection": model.selection,
         "residuals": True,
         "influence": True,
     }

@@ -17,6 +17,11 @@ from leastwise.solve.closed import SLACK_MARGIN, participants
 
 _MANY_LEVELS = 20
 _MOST_ALIASES = 20
+_SEARCHES = {
+    "best": "best subset",
+    "forward": "best forward steps",
+    "backward": "best backward steps",
+}
 
 
 def notes_on(model: Model) -> tuple[str, ...]:
@@ -144,6 +149,15 @@ def _on_solver(model: Model) -> Iterator[str]:
         yield (
             "The terms outnumber the rows, so many coefficients fit equally well. These are the "
             "shortest, and have no standard errors. A penalty will usually predict better."
+        )
+    if selection := model.selection:
+        search = selection.search
+        yield (
+            f"A search for the {_SEARCHES[search.method]} kept {len(model.spec.terms)} of "
+            f"{counted(len(selection.terms), 'term')}, by {search.criterion.upper()}. P-values and "
+            "intervals would overstate the evidence for terms that these same rows chose, so none "
+            f"are given. To see them knowingly, best on other rows, fit "
+            f"{printable(model.spec.formula)}"
         )
     if penalised := model.penalised:
         alpha, path = penalised.penalty.alpha, penalised.path

@@ -99,3 +99,19 @@ def prediction_sections(columns: Columns, target: str, level: float) -> list[Sec
     if "average" in shown:
         sections.append("The prediction is a median. For totals, add up the average.")
     return sections
+
+
+def selection_sections(columns: Columns) -> list[Section]:
+    """Each model is shown by how it differs from the one before."""
+    before, changes = list[str](), []
+    for written in columns["terms"]:
+        terms = written.split(" + ") if written != "(none)" else []
+        steps = [f"+ {t}" for t in terms if t not in before] + [
+            f"- {t}" for t in before if t not in terms
+        ]
+        before = terms
+        changes.append(" ".join(steps) or written)
+    titles = {"size": "size", "adj_r2": "adj. R²", "cp": "Cp", "aic": "AIC", "bic": "BIC"}
+    titles |= {"cv_mse": "cv MSE", "chosen": "chosen"}
+    table = {title: columns[key] for key, title in titles.items() if key in columns}
+    return [Heading("The best model of each size"), Table.of({"terms": changes} | table)]

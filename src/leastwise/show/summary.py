@@ -129,12 +129,13 @@ def quality(model: Model) -> list[Section]:
             [k.upper(), *(number(s[k]) for s in scores.values())] for k in ("mse", "rmse", "mae")
         ]
         rows += [["R²", *(share(score["r2"]) for score in scores.values())]]
-        if "cv" in scores:
+        if len(model.folds) > 1:
             rows += [
                 ["sd of MSE over folds", *[""] * (len(scores) - 1), number(found["cv"]["mse_sd"])]
             ]
         target = model.spec.target
         title = f"error in {units(target) if model.scale == 'target' else target.label}"
-        names = [f"{len(model.folds)}-fold cv" if key == "cv" else key for key in scores]
+        folded = "leave-one-out" if model.holdout.leaves_one_out else f"{len(model.folds)}-fold cv"
+        names = [folded if key == "cv" else key for key in scores]
         sections.append(Table([title, *names], rows))
     return sections

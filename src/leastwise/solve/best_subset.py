@@ -94,16 +94,23 @@ class _Search:
 
     def _losses(self, rows: Floats) -> Floats:
         """What dropping each term would add to the RSS. It makes each term's rows orthogonal."""
-        for start, width in zip(self.starts[self.widths > 1], self.widths[self.widths > 1], strict=True):
+        for start, width in zip(
+            self.starts[self.widths > 1], self.widths[self.widths > 1], strict=True
+        ):
             own = rows[:, start : start + width]
             own[:] = np.linalg.qr(own.mT)[0].mT
         slopes, target = rows[:, :-1], rows[:, -1, :, None]
-        each = (slopes @ target)[..., 0] ** 2 / np.einsum("nij,nij->ni", slopes, slopes).clip(1e-300)
+        each = (slopes @ target)[..., 0] ** 2 / np.einsum("nij,nij->ni", slopes, slopes).clip(
+            1e-300
+        )
         return np.add.reduceat(each, self.starts, axis=1)
 
     def _without(self, rows: Floats, dropped: Integers) -> Floats:
         for step in range(self.widths[dropped].max()):
-            gone = rows[np.arange(len(rows)), self.starts[dropped] + np.minimum(step, self.widths[dropped] - 1)]
+            gone = rows[
+                np.arange(len(rows)),
+                self.starts[dropped] + np.minimum(step, self.widths[dropped] - 1),
+            ]
             scale = (step < self.widths[dropped]) / np.vecdot(gone, gone).clip(1e-300)
             rows -= np.einsum("ni,nj->nij", (rows @ gone[..., None])[..., 0], gone * scale[:, None])
         return rows

@@ -108,7 +108,9 @@ def backward(candidates: Candidates) -> list[Subset]:
     """Drop the term whose loss lowers AIC most, again and again."""
     projection, kept = _Projection(candidates.rows, candidates), set(range(len(candidates.slopes)))
     order, total = list[int](), candidates.rss + projection.left
-    while free := sorted(kept.difference(candidates.forced, *(candidates.margins[t] for t in kept))):
+    while free := sorted(
+        kept.difference(candidates.forced, *(candidates.margins[t] for t in kept))
+    ):
         losses, sizes = projection.shares(free)
         aic = _aic(candidates, total - projection.left + losses, -sizes)[::-1]
         order.append(free[::-1][int(aic.argmin())])
@@ -128,7 +130,7 @@ def worthwhile(subsets: Iterable[Subset]) -> Iterator[Subset]:
 
 def _aic(candidates: Candidates, rss: Floats, sizes: Integers) -> Floats:
     aic: Floats = candidates.n * np.log(rss.clip(1e-300)) + 2 * sizes
-    return np.round(aic - aic.min(), 9 - math.ceil(math.log10(candidates.n)) // 2)  # ties go by order
+    return np.round(aic - aic.min(), 6)  # so that ties go by order, not by rounding
 
 
 class _Projection:
@@ -168,6 +170,6 @@ class _Projection:
         own = self.vectors[self.slopes[term]]
         if len(own) == 1:
             length = math.sqrt(own[0] @ own[0])
-            return own / length if length > _NOTHING_NEW else own[:0]
+            return np.divide(own, length) if length > _NOTHING_NEW else own[:0]
         _, lengths, directions = np.linalg.svd(own, full_matrices=False)
         return np.asarray(directions[lengths > _NOTHING_NEW], float)

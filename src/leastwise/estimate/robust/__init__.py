@@ -28,7 +28,7 @@ KINDS: dict[str, Callable[[Residuals, str], Covariance]] = {
 
 
 def classical(model: Estimate) -> Covariance | None:
-    if model.solution.whitening is None or (df := model.df) <= 0:
+    if model.solution.whitening is None or model.selection or (df := model.df) <= 0:
         return None
     return Covariance("classical", df, model.solution.rss / df)
 
