@@ -31,8 +31,13 @@ from leastwise.write.output import MODEL, PAGE, TABLE
 @switch("--importance", "Add the terms in order of importance.")
 @switch("--path", "Add the alphas that a penalty tried.", "with_path")
 @switch("--effects", "Add each predictor's average effect.")
-@value("--by", "COL", "Give the effects for each level of this.")
+@value("--by", "COL", "Give the effects or means for each level of this.")
 @value("--at", "NAME=VALUE", "Give the effects with a predictor at this value.", multiple=True)
+@value("--means", "FACTOR", "Add each level's adjusted mean.")
+@value("--pairs", "FACTOR", "Compare each pair of levels, by Tukey's method.")
+@value("--over", "levels|rows", "What the means average over.", default="levels")
+@value("--anova", "1|2|3", "Add an ANOVA of this type.", type=click.IntRange(1, 3))
+@switch("--absorbed-effects", "Add each absorbed level's effect.")
 @value("--hypothesis", "TEXT", 'Test a restriction, like "TV = Radio".', multiple=True)
 @arguments.level
 @arguments.as_json
@@ -54,6 +59,11 @@ def fit(
     effects: bool,
     by: str | None,
     at: Sequence[str],
+    means: str | None,
+    pairs: str | None,
+    over: str,
+    anova: int | None,
+    absorbed_effects: bool,
     hypothesis: Sequence[str],
     level: float,
     as_json: bool,
@@ -68,11 +78,12 @@ def fit(
     from leastwise.design.bind import mentioned
     from leastwise.read.sources.open import open_source
     from leastwise.show import results
+    from leastwise.show.tables import Heading, Table
 
     formula, given = _formula(formula, y, x, drop, categorical), arguments.keywords(options)
     source = open_source(file, replace(Options.of(given).reading, columns=mentioned(formula)))
     check_outputs([(save, MODEL), (report, PAGE), (rows, TABLE)], source.paths)
-    if report or rows or diagnostics or effects or by or at:
+    if report or rows or diagnostics or effects or by or at or means or pairs:
         source.expect_more_passes()
     fitted, found = lw.fit(source, formula, **given), {}
     sections = [*fitted.summary(level).sections] if not as_json else []
@@ -82,20 +93,32 @@ def fit(
     if with_path:
         found["path"] = columns_of(fitted.path)
         sections += results.path_sections(found["path"])
-    if effects or by is not None or at:
+    if effects or at or (by is not None and not (means or pairs)):
         settings = typed_values(fitted, at, several=True)
         found["effects"] = columns_of(fitted.effects(by, level, at=settings))
         title = f"Average effects on {fitted.target}"
         sections += results.effect_sections(found["effects"], level, title)
+    for key, factor in (("means", means), ("pairs", pairs)):
+        if factor is not None:
+            table = getattr(fitted, key)(factor, by, level, over=over)
+            found[key] = columns_of(table)
+            sections += table.sections
+    if absorbed_effects:
+        found["absorbed_effects"] = columns_of(fitted.absorbed_effects())
+        sections += [Heading("Absorbed effects"), Table.of(found["absorbed_effects"], 2)]
+    if anova:
+        found["anova"] = columns_of(fitted.anova(anova))
     if hypothesis:
         found["hypothesis"] = columns_of(fitted.hypothesis(hypothesis, level))
         sections += results.hypothesis_sections(found["hypothesis"], level)
-    for method in (fitted.anova, fitted.vif, fitted.diagnostics) * diagnostics:
+    for method in (fitted.anova, fitted.vif, fitted.diagnostics)[bool(anova) :] * diagnostics:
         try:
             found[method.__name__] = columns_of(method())
         except OptionError as reason:  # the fit is still worth showing, and often says why
             remark(f"Warning: {reason}")
-    sections += results.diagnostic_sections(*map(found.get, ("anova", "vif", "diagnostics")))
+    sections += results.diagnostic_sections(
+        found.get("anova"), found.get("vif"), found.get("diagnostics"), anova_type=anova or 2
+    )
     whole = fitted.to_dict(level) if as_json else {}
     for path, write in ((rows, fitted.write_rows), (report, fitted.report), (save, fitted.save)):
         if path:
