@@ -130,7 +130,8 @@ def worthwhile(subsets: Iterable[Subset]) -> Iterator[Subset]:
 
 def _aic(candidates: Candidates, rss: Floats, sizes: Integers) -> Floats:
     aic: Floats = candidates.n * np.log(rss.clip(1e-300)) + 2 * sizes
-    return np.round(aic - aic.min(), 6)  # so that ties go by order, not by rounding
+    aic -= aic.min()
+    return aic.round(6)  # so that ties go by order, not by rounding
 
 
 class _Projection:
@@ -167,9 +168,10 @@ class _Projection:
         return len(basis)
 
     def _basis(self, term: int) -> Floats:
-        own = self.vectors[self.slopes[term]]
+        own: Floats = self.vectors[self.slopes[term]]
         if len(own) == 1:
             length = math.sqrt(own[0] @ own[0])
-            return np.divide(own, length) if length > _NOTHING_NEW else own[:0]
+            own /= length or 1
+            return own if length > _NOTHING_NEW else own[:0]
         _, lengths, directions = np.linalg.svd(own, full_matrices=False)
         return np.asarray(directions[lengths > _NOTHING_NEW], float)
