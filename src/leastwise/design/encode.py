@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from leastwise.arrays import Array, Integers, Mask
-from leastwise.design.evaluate import Evaluator, filled
+from leastwise.design.evaluate import Evaluator
 from leastwise.design.faults import Fault, faults_of, gaps_in
 from leastwise.design.layout import Design
 from leastwise.design.shown import missing_level, other_level
@@ -18,6 +18,7 @@ from leastwise.design.spec import Monomial, Spec
 from leastwise.errors import DataError
 from leastwise.formula.syntax import text
 from leastwise.moments.block import Block, Strip
+from leastwise.moments.gaps import filled
 from leastwise.moments.twofold import Twofold
 from leastwise.read.batch import Batch
 from leastwise.read.labels import Labels, Levels, level_name, places, union

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from leastwise.arrays import Array, Floats, as_float, beside, namespace, to_host
+from leastwise.arrays import Array, Floats, as_float, beside, to_host
 from leastwise.formula.syntax import CONDITIONS, Node
+from leastwise.moments.gaps import filled
 from leastwise.moments.twofold import Twofold
 from leastwise.read.batch import Batch, as_labels, is_missing
 from leastwise.read.cells.periods import as_numbers
@@ -34,14 +35,6 @@ def kind_of(node: Node, kinds: Mapping[str, Kind], learned: Learned) -> Kind:
     if node.op == "call":
         return transform_of(node).kind(node, learned)
     return Kind("boolean" if node.op in CONDITIONS else "number")
-
-
-def filled(panel: Array, means: list[float]) -> Array:
-    """A vector or a matrix, with each column's mean in its gaps."""
-    xp = namespace(panel)
-    if not xp.isdtype(panel.dtype, "real floating") or not (gaps := xp.isnan(panel)).any():
-        return panel
-    return xp.where(gaps, beside(np.array(means), panel), as_float(panel))
 
 
 @dataclass(slots=True)

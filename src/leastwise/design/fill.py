@@ -10,11 +10,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from leastwise.arrays import Floats, as_float, beside, namespace, to_host
+from leastwise.arrays import Floats
 from leastwise.design.select import Sample
 from leastwise.design.spec import Spec, Term
 from leastwise.errors import option
 from leastwise.formula.syntax import Node, columns_in, name
+from leastwise.moments.block import Block
+from leastwise.moments.gaps import present_means
 from leastwise.transforms.base import Variable
 
 FILL_OFFER = f"To keep such rows, pass {option('missing', 'fill')}."
@@ -53,28 +55,15 @@ class Present:
 
     @classmethod
     def of(cls, columns: tuple[str, ...], sample: Sample) -> "Present":
-        found = [_present(panel, sample.frequency) for panel in sample.batch.panels(columns)]
-        weights, means = np.hstack([np.zeros((2, 0)), *found])
+        block = Block(sample.batch.panels(columns), sample.batch.size)
+        weights, means = present_means(block, sample.frequency)
+        means[~np.isfinite(means)] = 0  # the fit itself names an infinite value
         return cls(weights, means, sample.n - weights)
 
     def __add__(self, other: "Present") -> "Present":
         weights = self.weights + other.weights
         means = self.means + (other.means - self.means) * (other.weights / weights.clip(1))
         return Present(weights, means, self.gaps + other.gaps)
-
-
-def _present(panel: Floats, frequency: Floats | None) -> Floats:
-    """Each column's count and mean. A column that is all one value keeps that very value."""
-    xp = namespace(panel)
-    values = xp.reshape(as_float(panel), (len(panel), -1))
-    weights = beside(np.ones(len(panel)) if frequency is None else frequency, values)
-    gaps = xp.isnan(values)
-    counts = to_host(weights.sum() - weights @ xp.astype(gaps, xp.float64))
-    means = to_host(weights @ xp.where(gaps, 0.0, values)) / counts.clip(1)
-    head = to_host(values[:4096])
-    some = head[np.isnan(head).argmin(axis=0), np.arange(head.shape[1])]
-    means = np.where(np.abs(means - some) <= 1e-12 * np.abs(some), some, means)
-    return np.array([counts, np.where(np.isfinite(means), means, 0.0)])  # the fit names an infinity
 
 
 def with_fills(spec: Spec, present: Present | None) -> Spec:

@@ -1,10 +1,13 @@
 """`Pieces`: several piecewise polynomials on the same breaks, as the columns of a spline are."""
 
 from dataclasses import dataclass
+from importlib import import_module
 
 import numpy as np
 
 from leastwise.arrays import Array, Floats, beside, namespace, take
+from leastwise.moments.block import Block
+from leastwise.moments.engine import is_compiled
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +27,9 @@ class Pieces:
         return Pieces(self.starts, self.origins, self.unit, self.table[:, 1:] * powers * self.unit)
 
     def at(self, x: Array) -> list[Array]:
+        if is_compiled(Block([x] * len(self.table), len(x))):
+            kernel = import_module("leastwise.moments.compiled.piecewise").piecewise
+            return [*kernel(x, self.starts, self.origins, self.unit, self.table)]
         piece = namespace(x).searchsorted(beside(self.starts[1:], x), x, side="right")
         distance = (x - take(beside(self.origins, x), piece)) * self.unit
         columns = []
