@@ -1,16 +1,19 @@
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import PolynomialFeatures
+from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import digits
 
 from leastwise.sklearn import Regressor
 
 
-@parametrize_with_checks([Regressor(), Regressor(alpha=0.01)])
+@parametrize_with_checks(
+    [Regressor(), Regressor(alpha=0.01), Regressor(alpha=None), Regressor(positive=True)]
+)
 def test_conformance(estimator, check):
     check(estimator)
 
@@ -47,3 +50,23 @@ def test_in_a_pipeline_and_a_grid_search():
     grid = {"polynomialfeatures__degree": [1, 2], "regressor__alpha": [1e-4, 1.0]}
     search = GridSearchCV(steps, grid).fit(x, x[:, 0] ** 2)
     assert search.best_params_ == {"polynomialfeatures__degree": 2, "regressor__alpha": 1e-4}
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("terms", [200, 6000])
+def test_wide_data_gets_the_solution_of_least_norm(terms, form):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40, terms)) * (rng.random((40, terms)) < 0.3) * rng.uniform(1, 9, terms)
+    X[-1], y, w = X[0], rng.normal(size=40), rng.uniform(1, 2, 40)
+    ours, theirs = Regressor().fit(form(X), y, w), LinearRegression().fit(X, y, w)
+    assert digits(ours.coef_, theirs.coef_, np.abs(theirs.coef_).max()) >= 10
+    assert digits(ours.predict(form(X + 1)), theirs.predict(X + 1), 1) >= 9
+    assert ours.rank_ == theirs.rank_ == 38
+
+
+def test_after_a_one_hot_encoder(shops):
+    X = shops[["zone", "firm", "year"]]
+    ours = make_pipeline(OneHotEncoder(), Regressor()).fit(X, shops.sales)
+    dense = OneHotEncoder(sparse_output=False)
+    theirs = make_pipeline(dense, LinearRegression()).fit(X, shops.sales)
+    assert digits(ours[-1].coef_, theirs[-1].coef_, 1) >= 9

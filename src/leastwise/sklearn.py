@@ -7,16 +7,19 @@ import numpy as np
 from leastwise.api.fit import fit
 from leastwise.api.result import Fit
 from leastwise.arrays import Floats
-from leastwise.errors import DataError
+from leastwise.errors import DataError, counted
+from leastwise.options.fitting import Options
 from leastwise.options.methods import ElasticNet
 
 try:
     from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
     from sklearn.utils import assert_all_finite
+    from sklearn.utils.metaestimators import available_if
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as error:
     raise ImportError("leastwise.sklearn needs the extra leastwise[sklearn].") from error
 
+_FOLDS = Options(penalty=ElasticNet()).holdout.folds
 _CHECKS = {"dtype": [np.float64, np.float32], "ensure_all_finite": False, "accept_sparse": "csr"}
 
 
@@ -24,6 +27,17 @@ def _is_ready(array: Any, dimensions: int) -> bool:
     """Whether it needs no conversion. scikit-learn's own check takes as long as a small fit."""
     is_plain = type(array) is np.ndarray and array.dtype == np.float64
     return is_plain and array.ndim == dimensions and array.size > 0
+
+
+def _folds(X: Any, y: Any, weights: Any) -> Any:
+    """Folds by each row's values, so that copies of a row stay together, as a weight would."""
+    mix = np.cos(np.arange(X.shape[1])) + 2
+    marks = np.asarray(X @ mix + y.reshape(len(y), -1).sum(axis=1), float)
+    marks = marks.view(np.int64) >> 16  # the last bits depend on the order of the sum
+    distinct = np.unique(marks if weights is None else marks[weights > 0])
+    if len(y) < _FOLDS:
+        raise DataError(f"X has {counted(len(y), 'sample')}, too few to choose alpha. Give alpha.")
+    return np.searchsorted(distinct, marks) % _FOLDS if len(distinct) >= _FOLDS else None
 
 
 class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -58,6 +72,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         return self._train(X, y, sample_weight, None)
 
+    @available_if(lambda self: self.alpha is not None)  # type: ignore[untyped-decorator]
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Add rows. The result is that of one fit on all the rows so far."""
         return self._train(X, y, sample_weight, getattr(self, "fit_", None))
@@ -100,15 +115,17 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
             weights = (
                 np.full(len(y), weights) if np.isscalar(weights) else np.asarray(weights, float)
             )
+            if weights.shape != (len(y),):
+                raise DataError(f"sample_weight must have one value for each of {len(y):,} rows.")
             assert_all_finite(weights, input_name="sample_weight")
             if not weights.any():
                 raise DataError("Sample weights must contain at least one non-zero number.")
         names = getattr(self, "feature_names_in_", None)
         rows = X if names is None or hasattr(X, "tocsr") else dict(zip(names, X.T, strict=True))
         try:
-            fits = self._fits(
-                rows, targets, weights, [before] if isinstance(before, Fit) else before
-            )
+            folds = _folds(X, y, weights) if self.alpha is None else None
+            earlier = [before] if isinstance(before, Fit) else before
+            fits = self._fits(rows, targets, weights, folds, earlier)
         except DataError:
             assert_all_finite(X, input_name="X")
             raise
@@ -124,11 +141,15 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
         self.rank_ = fits[0].rank - int(self.fit_intercept)
         return self
 
-    def _fits(self, rows: Any, targets: Any, weights: Any, before: list[Fit] | None) -> list[Fit]:
+    def _fits(
+        self, rows: Any, targets: Any, weights: Any, folds: Any, before: list[Fit] | None
+    ) -> list[Fit]:
         if before is None:
             options: dict[str, Any] = {} if weights is None else {"weights": weights}
             if not self.fit_intercept:
                 options["intercept"] = False
+            if folds is not None:
+                options["cluster"] = folds
             if self.positive:
                 options["positive"] = True
             if self.alpha != 0:

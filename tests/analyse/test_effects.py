@@ -1,6 +1,9 @@
 """Effects and contrasts, against statsmodels' t test of the same linear combinations."""
 
+import tracemalloc
+
 import numpy as np
+import pandas as pd
 import patsy
 import pytest
 import statsmodels.formula.api as smf
@@ -118,3 +121,86 @@ def test_what_the_fit_cannot_tell_is_not_estimated(shops):
     ]:
         with pytest.raises(lw.LeastwiseError, match=says):
             fit.contrast({}, scenario)
+
+
+def test_effects_at_each_combination_of_values(shops, pair):
+    fit, want = pair
+    table = fit.effects(at={"area": [30, 60], "zone": "west"})
+    assert table["at"][:2].to_list() == ["area=30, zone=west", "area=60, zone=west"]
+    rows = shops.assign(area=60.0, zone="west")
+    expected = [t_test(want, change) for change in changes(shops, rows)]
+    found = table.filter(at="area=60, zone=west").select("estimate", "se", "low", "high")
+    assert digits(found.to_numpy(), expected) >= 8
+
+
+@pytest.mark.parametrize("function", ["log1p(tv)", "sqrt(tv)", "ifelse(tv > 100, 5, 0)"])
+def test_a_slope_that_a_few_rows_supply_gives_way_to_a_step(function):
+    rng = np.random.default_rng(0)
+    tv, z = rng.uniform(0, 1000, 500) * (rng.random(500) < 0.7), rng.uniform(1, 2, 500)
+    data = pd.DataFrame({"tv": tv, "z": z, "y": 100 * np.log1p(tv) * z + rng.normal(size=500)})
+    fit = lw.fit(data, f"y ~ {function} * log(z)")
+    table = fit.effects()
+    high, low = map(float, table["change"][0].split(" vs "))
+    rise = fit.predict(data.assign(tv=high)) - fit.predict(data.assign(tv=low))
+    assert table["estimate"][0] == pytest.approx(rise.mean())
+    assert table["change"][1] == fit.effects(at={"tv": 200})["change"][0] == "per unit"
+
+
+@pytest.mark.parametrize(
+    ("scenario", "moved"),
+    [
+        ("area +10%", lambda area: area * 1.1),
+        ({"Area": "-5%"}, lambda area: area * 0.95),
+        ("area -2.5", lambda area: area - 2.5),
+        ([{"area": "*1.5"}], lambda area: area * 1.5),
+    ],
+)
+def test_a_step_starts_from_each_rows_own_value(shops, pair, scenario, moved):
+    fit, want = pair
+    change = mean_row(shops, shops, area=moved(shops.area)) - mean_row(shops, shops)
+    found = fit.contrast(scenario).select("estimate", "se", "low", "high").row(0)
+    assert digits(found, t_test(want, change)) >= 8
+
+
+def test_a_step_follows_the_first_scenario_and_is_never_guessed(shops):
+    fit = lw.fit(shops, "sales ~ area + zone")
+    assert fit.contrast({"area": 50}, "area +10%")["estimate"][0] == pytest.approx(5 * fit.coef[1])
+    for scenario, says in [
+        ({"area": "+10"}, "could be a value"),
+        ("zone +1", "a factor"),
+        ("x", "dict"),
+    ]:
+        with pytest.raises(lw.OptionError, match=says):
+            fit.contrast(scenario)
+
+
+def test_an_offset_counts_and_a_filled_value_has_no_slope(shops):
+    data = shops.assign(age=shops.age.mask(shops.index % 3 == 0))
+    fit = lw.fit(data, "sales ~ area + log(age) + offset(2 * area + staff)", missing="fill")
+    want = [fit.coef[1] + 2, fit.coef[2] * (1 / data.age).mean(), 1, fit.coef[3]]
+    assert fit.effects()["estimate"].to_list() == pytest.approx(want)
+    assert fit.contrast({"staff": 2}, {"staff": 5})["estimate"][0] == pytest.approx(3)
+
+
+def test_many_groups_take_little_memory():
+    rng = np.random.default_rng(0)
+    data = {"g": rng.integers(0, 1000, 20_000), "f": rng.integers(0, 150, 20_000)}
+    data |= {"x": rng.normal(size=20_000), "y": rng.normal(size=20_000)}
+    fit = lw.fit(data, "y ~ x * C(f)")
+    tracemalloc.start()
+    table = fit.effects(by="g")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(table) == 150 * 1000 and peak < 50e6  # one dense row for each would take 360 MB
+
+
+def test_a_scenario_meets_columns_on_a_device(shops):
+    torch = pytest.importorskip("torch")
+    columns = {name: shops[name].to_numpy(float) for name in ("sales", "area", "age")}
+    tensors = {name: torch.tensor(values) for name, values in columns.items()}
+    got, want = (lw.fit(data, "sales ~ log(area) * age") for data in (tensors, columns))
+    for ask in (
+        lambda fit: fit.contrast({"area": 30}, {"area": torch.tensor([60.0]), "age": "+1%"}),
+        lambda fit: fit.effects(at={"age": 9}),
+    ):
+        assert digits(ask(got)["se"], ask(want)["se"]) >= 10

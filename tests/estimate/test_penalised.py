@@ -87,3 +87,38 @@ def test_of_twin_columns_the_lasso_takes_the_first(shops):
     fit = lw.fit(shops, "sales ~ area + staff + I(-2 * area) + I(area + 1)", penalty=lw.Lasso(3))
     want = lw.fit(shops, "sales ~ area + staff", penalty=lw.Lasso(3))
     assert digits(fit.coef, [*want.coef, 0, 0]) >= 10
+
+
+@pytest.mark.parametrize("terms", [12, 90])
+def test_the_path_of_a_users_own_grid_and_the_one_standard_error_rule(terms, tmp_path):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60, terms)) * rng.uniform(0.1, 10, terms) + 5
+    y, grid = (X / X.std(0))[:, :3].sum(axis=1) + rng.normal(size=60), np.geomspace(0.03, 2, 12)
+    fit = lw.fit(X, y, penalty=lw.Lasso(alphas=grid, rule="1se"), shuffle=False)
+    steps = pipeline.make_pipeline(preprocessing.StandardScaler(), linear_model.Lasso(tol=1e-9))
+    errors = -model_selection.validation_curve(
+        steps, X, y, param_name="lasso__alpha", param_range=grid, scoring="neg_mean_squared_error"
+    )[1]
+    mean, se = errors.mean(axis=1), errors.std(axis=1, ddof=1) / 5**0.5
+    assert fit.alpha == grid[mean <= mean.min() + se[mean.argmin()]].max() > grid[mean.argmin()]
+    path = fit.path
+    assert digits(path["mse", "mse_se"].to_numpy()[::-1].T, [mean, se]) >= 6
+    assert path.filter("chosen")["alpha"].to_list() == [fit.alpha]
+    again = lw.fit(X, y, penalty=lw.Lasso(grid[-4]))
+    assert np.allclose(path.row(3)[5:], again.coef)
+    assert path["kept"][3] == np.count_nonzero(again.coef[1:])
+    fit.save(tmp_path / "model.json")
+    assert lw.load(tmp_path / "model.json").path.equals(path)
+
+
+def test_a_lassos_summary_lists_what_it_kept(shops):
+    text = str(lw.fit(shops, "sales ~ area + staff + day + age", penalty=lw.Lasso(60)))
+    assert "kept 2 of 4 coefficients" in text and "staff" in text and "day" not in text
+
+
+@pytest.mark.parametrize(
+    "settings", [{"alphas": []}, {"alphas": [1, 0]}, {"alpha": 1, "rule": "1se"}, {"rule": "best"}]
+)
+def test_bad_settings(settings):
+    with pytest.raises(lw.OptionError):
+        lw.Ridge(**settings)

@@ -111,7 +111,7 @@ def test_one_hot_columns_are_aliased_and_never_written_out(kernels, monkeypatch)
 
 def test_bad_input():
     X = sparse.csr_array(np.array([[1, 0], [0, np.inf], [2, 1], [0, 3]]))
-    with pytest.raises(lw.DataError, match="row 1.*'x2' is infinite"):
+    with pytest.raises(lw.DataError, match=r"row 1.*'x2' is infinite"):
         lw.fit(X, [1, 2, 3, 4])
     with pytest.raises(lw.DataError, match="real numbers"):
         lw.fit(X.astype(complex), [1, 2, 3, 4])

@@ -52,7 +52,7 @@ class Change:
 
     design: Design
     pieces: Sequence[int]
-    """Those of the spec's pieces that it alters. The first is altered by way of an offset."""
+    """Those of the spec's pieces that it alters. The target's stands for minus the offset."""
     values: Mapping[str, Column] = field(default_factory=dict)
     """Columns that it sets, each to one value."""
     shifts: Mapping[str, Shift] = field(default_factory=dict)
@@ -69,12 +69,7 @@ class Change:
 
     @cached_property
     def _variables(self) -> set[int]:
-        spec = self.design.spec
-        terms = (spec.terms[spec.pieces[index].term] for index in self.pieces if index)
-        offsets = (i for i, variable in enumerate(spec.variables) if variable.role == "offset")
-        return {i for term in terms for i in term.variables}.union(
-            offsets if 0 in self.pieces else ()
-        )
+        return {i for index in self.pieces for i in variables_of(self.design.spec, index)}
 
     @cached_property
     def reads(self) -> set[str]:
@@ -99,10 +94,7 @@ class Change:
         for index in self.pieces:
             piece = self.design.spec.pieces[index]
             with np.errstate(all="ignore"):
-                if index == 0 and (offset := self.design.spec.offset):
-                    value = -encoder.evaluate(offset)
-                else:
-                    value = encoder.monomial(piece.monomial) if piece.monomial else 1.0
+                value = _value(encoder, index)
                 value = getattr(value, "slope", 0.0) if self.slope else value
                 value = to_host(encoder.evaluate.spread(value))
                 value = value if weights is None else np.where(weights > 0, value * weights, 0)
@@ -132,7 +124,7 @@ class Change:
         if factor == self.factor:
             return np.zeros(encoder.batch.size, np.int64)
         variable, known = self.design.spec.variables[factor], self.design.levels[factor]
-        labels = Encoder(encoder.spec, encoder.batch).labels(variable)
+        labels = encoder.labels(variable)
         if (codes := labels.recoded(known)).min() < 0:
             code = labels.codes[codes.argmin()]
             kind = self.design.spec.kind_of(variable)
@@ -140,6 +132,20 @@ class Change:
             offer = suggestion(level, level_names(known, kind), "levels")
             raise DataError(f"{unseen(variable, level)} {offer}")
         return codes
+
+
+def variables_of(spec: Spec, piece: int) -> Sequence[int]:
+    """Those that a piece of a new row is made of."""
+    if piece:
+        return spec.terms[spec.pieces[piece].term].variables
+    return [i for i, variable in enumerate(spec.variables) if variable.role == "offset"]
+
+
+def _value(encoder: Encoder, piece: int) -> Any:
+    if not piece and encoder.spec.offset:
+        return -encoder.evaluate(encoder.spec.offset)
+    monomial = encoder.spec.pieces[piece].monomial
+    return encoder.monomial(monomial) if monomial else 1.0
 
 
 def _binned(values: Floats, codes: Integers | None, count: int) -> Array:

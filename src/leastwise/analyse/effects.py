@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from leastwise.analyse.changes import Change, averages, table_of
+from leastwise.analyse.changes import Change, averages, table_of, variables_of
 from leastwise.analyse.scenarios import scenario, values_of, warn_of_values
 from leastwise.analyse.steepness import steep_columns
 from leastwise.analyse.usual import Usual
@@ -74,12 +74,12 @@ def effects(
 def _changes(design: Design) -> list[Change]:
     """One for each numeric column and each factor, in the formula's order."""
     spec, holding = design.spec, dict[str | int, list[int]]()
-    numbers = spec.quantities.keys() | spec.periods
+    numeric = spec.periods | spec.quantities.keys()
     for index, piece in enumerate(spec.pieces):
-        nodes = [spec.variables[i].node if i else spec.offset for i, _ in piece.monomial]
-        names = {name for node in nodes for name in columns_in(node)}
-        flags = (i for i, _ in piece.monomial if i in spec.flags)
-        keys: list[str | int] = [*(names & numbers), *piece.factors, *flags]
+        own = {*variables_of(spec, index)}
+        whole = own.intersection((*piece.factors, *spec.flags))
+        names = {name for i in own - whole for name in columns_in(spec.variables[i].node)}
+        keys: list[str | int] = [*(names & numeric), *whole]
         for key in keys:
             holding.setdefault(key, []).append(index)
     changes: dict[str | int, Change] = {}
@@ -87,9 +87,8 @@ def _changes(design: Design) -> list[Change]:
         if variable.role == "factor":
             changes[i] = Change(design, holding[i], factor=i)
         elif i in spec.flags:
-            changes[i] = Change(
-                design, holding[i], {columns_in(variable.node)[0]: np.full(1, np.nan)}
-            )
+            gap = {columns_in(variable.node)[0]: np.full(1, np.nan)}
+            changes[i] = Change(design, holding[i], gap)
         for name in columns_in(variable.node) if variable.role != "factor" else ():
             if name in holding:
                 changes.setdefault(name, Change(design, holding[name], slope=name))
@@ -174,9 +173,10 @@ def contrast(
     if not (named := {name for each in both for name in (*each.values, *each.shifts)}):
         raise OptionError("Name at least one predictor in a scenario, as in {'TV': 100}.")
     warn_of_values(model, [each.values for each in both])
-    touched = {index for index, term in enumerate(spec.terms) if named & spec.columns_of(term)}
-    altered = [index for index, piece in enumerate(spec.pieces) if piece.term in touched]
-    altered += [0] * bool(named.intersection(columns_in(spec.offset)))
+    touched = {
+        i for i, own in enumerate(spec.variables) if named.intersection(columns_in(own.node))
+    }
+    altered = [i for i in range(len(spec.pieces)) if touched.intersection(variables_of(spec, i))]
     changes = [Change(model.design, altered, *each) for each in both]
     _, (before, after) = averages(model, data, changes, None)
     if not np.isfinite(before + after).all():

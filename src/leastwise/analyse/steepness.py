@@ -28,7 +28,7 @@ def steep_columns(usual: Usual, data: Callable[[], Dataset], names: Set[str]) ->
     curves = [
         (name, index)
         for index, variable in enumerate(spec.variables[1:], 1)
-        if variable.role == "number" and variable.column is None and usual.is_numeric(index)
+        if variable.role != "basis" and variable.column is None and usual.is_numeric(index)
         for name in names & set(columns_in(variable.node))
     ]
 

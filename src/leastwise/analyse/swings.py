@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leastwise.analyse.changes import is_undetermined
+from leastwise.analyse.changes import is_undetermined, variables_of
 from leastwise.analyse.usual import Usual
 from leastwise.arrays import Floats, Integers
 from leastwise.design.shown import value_of
@@ -88,7 +88,9 @@ class Swings:
                 [names[k] for k in levels], {key: indicators}, usual.level_rows(key)[levels]
             )
         if key in spec.flags:
-            return _Axis(["its mean", "(missing)"], {key: np.array([[0.0], [1.0]])})
+            gaps = spec.flagged.get(next(iter(columns_in(spec.variables[key].node))), math.nan)
+            rows = np.array([self.model.counts.rows - gaps, gaps])
+            return _Axis(["its mean", "(missing)"], {key: np.array([[0.0], [1.0]])}, rows)
         width, kind = spec.variables[key].width, spec.kind_of(spec.variables[key])
         ends = np.array(usual.own_range(key) if width == 1 else [math.nan] * 2)
         labels = [value_of(end, kind) if end == end else "" for end in ends]
@@ -105,8 +107,8 @@ class Swings:
     @cached_property
     def _pieces_of(self) -> dict[int, list[int]]:
         found: dict[int, list[int]] = {}
-        for index, piece in enumerate(self.spec.pieces[1:], 1):
-            for variable in self.spec.terms[piece.term].variables:
+        for index in range(len(self.spec.pieces)):
+            for variable in variables_of(self.spec, index):
                 found.setdefault(variable, []).append(index)
         return found
 
@@ -133,7 +135,9 @@ class Swings:
         found, starts, size = [], self.model.design.starts, points.shape[1]
         for index in sorted({piece for i in moved for piece in self._pieces_of.get(i, ())}):
             piece, values = self.spec.pieces[index], np.ones((size, 1))
-            for variable, component in piece.monomial:
+            if not index:
+                values = -values * sum(moved.get(i, 0) for i in variables_of(self.spec, 0))
+            for variable, component in piece.monomial if index else ():
                 values = values * values_of(variable)[:, component, None]
             for factor in piece.factors:
                 values = (values[:, :, None] * values_of(factor)[:, None]).reshape(size, -1)

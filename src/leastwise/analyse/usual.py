@@ -38,11 +38,16 @@ class Usual:
         return self._ranges[name]
 
     def own_range(self, variable: int) -> tuple[float, float]:
-        """For a number that is made of several columns. NaN unless it is a term by itself."""
+        """For a number that is not a function of one column. NaN unless it is a term by itself."""
         if not (self._margins and (slots := self._slots.get(variable))):
             return math.nan, math.nan
         mean, spread = self._margins.means[slots[0]], self._margins.spreads[slots[0]]
-        return _rounded(mean - _SPREADS * spread, mean + _SPREADS * spread, -math.inf, math.inf)
+        if math.isclose(spread**2, mean * (1 - mean)):
+            return 0.0, 1.0
+        if self.model.moments is None or self.model.absorbed:
+            return _rounded(mean - _SPREADS * spread, mean + _SPREADS * spread, -math.inf, math.inf)
+        least, most = self.model.moments.ranges[:, slots[0]].tolist()
+        return _rounded(*_about(mean, spread, least, most), least, most)
 
     def levels(self, factor: int) -> Integers:
         """All but the rare ones."""

@@ -61,6 +61,6 @@ def _path(
     errors, bounded = [], np.append([False] * problem.intercept, problem.bounded).astype(bool)
     for held, others in holdout.turns(range(len(chunks))).items():
         inner = Shrinkage(folds.total(others), columns, problem.l1_ratio, bounded)
-        coefs = inner.in_units(inner.path(alphas))
+        coefs = inner.in_units(inner.path(alphas, exact=bool(asked.alphas)))
         errors.append(mean_squared_errors(folds.total([held]), coefs, columns))
-    return Path(alphas, problem.path(alphas), np.array(errors))
+    return Path(alphas, problem.path(alphas, exact=bool(asked.alphas)), np.array(errors))

@@ -17,6 +17,8 @@ from leastwise.model.record import Estimate
 from leastwise.options.fitting import Options
 from leastwise.solve.penalty import Shrinkage
 
+_TRACE = 1e-10
+
 
 def bounded_terms(design: Design) -> Mask:
     """The coefficients that are slopes. A level's is free, or the baseline would change the fit."""
@@ -39,11 +41,13 @@ def bounded_terms(design: Design) -> Mask:
 def non_negative(training: TrainingSet, options: Options) -> Estimate:
     estimate = closed_form(training, options)
     design, bounded = estimate.design, bounded_terms(estimate.design)
-    if not (estimate.solution.coef[bounded] < 0).any():
+    if (estimate.solution.coef[bounded] >= 0).all():
         return replace(estimate, positive=True)
     sums = estimate.moments or all_rows(training.data, design, estimate.counts.rows, training.folds)
     problem = Shrinkage(sums, design.columns, 1.0, bounded)
-    solution = problem.solution(problem.exactly(0.0))
+    # Where many solutions fit equally well, a trace of the lasso picks the same one every time.
+    is_unique = estimate.moments and not len(estimate.solution.nulls)
+    solution = problem.solution(problem.exactly(0.0 if is_unique else _TRACE * problem.alphas()[0]))
     free = ~bounded | (solution.coef > 0)
     while estimate.moments:
         estimate = optimum_among(training, free)

@@ -65,12 +65,16 @@ class Shrinkage(Standardised):
         most = (np.abs(x @ y).max() or 1.0) / max(self.l1_ratio, 1e-3)
         return np.geomspace(most, most * (1e-2 if len(x) > len(y) else 1e-4), PATH_LENGTH)
 
-    def path(self, alphas: Floats) -> Floats:
-        """Scaled coefficients for each alpha, closely enough to compare their errors."""
-        if not self._is_ridge:
-            return lasso_path(*self._problem, alphas, self.l1_ratio, self.bounded)
-        values, vectors, pulls = self.spectrum
-        return (pulls / (values + alphas[:, None])) @ vectors.T
+    def path(self, alphas: Floats, exact: bool = False) -> Floats:
+        """Scaled coefficients for each alpha: exact, or close enough to compare their errors."""
+        if self._is_ridge:
+            values, vectors, pulls = self.spectrum
+            return (pulls / (values + alphas[:, None])) @ vectors.T
+        (x, y), settings = self._problem, (self.l1_ratio, self.bounded)
+        coefs = lasso_path(x, y, alphas, *settings)
+        for step, alpha in enumerate(alphas) if exact else ():
+            coefs[step] = lasso_exactly(x, y, alpha, *settings, coefs[step])
+        return coefs
 
     def exactly(self, alpha: float) -> Floats:
         if self._is_ridge:
