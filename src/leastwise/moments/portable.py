@@ -101,6 +101,17 @@ def dot(block: Block, centre: Floats, vector: Floats, ranges: Floats | None) -> 
     return pieces[0] if len(pieces) == 1 else namespace(model).concat(pieces)
 
 
+def overlaps(block: Block, centre: Floats, vector: Floats, weights: Floats | None) -> Floats:
+    sums = np.zeros(block.dense_width + 1)
+    for rows in runs(block):
+        values = centred_tile(block, centre, None, rows)
+        combination = beside(vector, values) @ values
+        weighted = combination if weights is None else combination * beside(weights[rows], values)
+        sums[:-1] += to_host(values @ weighted)
+        sums[-1] += float(combination @ weighted)
+    return sums
+
+
 def level_sums(
     block: Block, centre: Floats, weights: Floats | None, codes: Integers, count: int
 ) -> Floats:

@@ -5,7 +5,7 @@ import numpy as np
 from leastwise.arrays import Array, Floats, Integers, Mask, as_float, beside, namespace, to_host
 from leastwise.moments import portable
 from leastwise.moments.block import Block, Strip
-from leastwise.moments.engine import is_compiled, kernels
+from leastwise.moments.engine import kernels
 
 
 def no_ranges(block: Block) -> Floats:
@@ -74,7 +74,7 @@ def dot(block: Block, centre: Floats, vector: Floats, ranges: Floats | None = No
 
 def overlaps(block: Block, centre: Floats, vector: Floats, weights: Floats | None) -> Floats:
     """A combination's weighted products with each centred column, and then with itself."""
-    if not block.strips and is_compiled(block):
+    if not block.strips:
         return kernels(block).overlaps(block, centre, vector, weights)  # type: ignore[no-any-return]
     values = to_host(dot(block, centre, vector))
     weighted = values if weights is None else values * weights
