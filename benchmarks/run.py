@@ -92,7 +92,13 @@ def main(words):
 
 
 if __name__ == "__main__":
-    for module in ("fits", "features", "panels", "processes"):  # each registers its cases
+    for module in (
+        "fits",
+        "features",
+        "panels",
+        "selection",
+        "processes",
+    ):  # each registers its cases
         import_module(module)
     if sys.argv[1:2] == ["--case"]:
         os.chdir(sys.argv[3])

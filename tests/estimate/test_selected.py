@@ -114,6 +114,22 @@ def test_more_columns_than_rows():
         lw.select(X, y)
 
 
+def test_the_formula_keeps_offsets_and_every_argument(shops):
+    formula = 'sales ~ ns(area, 3) + C(zone, ref="west") + day + offset(100 * staff)'
+    fit = lw.select(shops, formula)
+    assert fit.formula == formula.replace(" + day", "")
+    assert digits(fit.predict(shops), lw.fit(shops, fit.formula).predict(shops)) >= 10
+
+
+def test_filled_values_and_their_flags_are_candidates(shops):
+    shops.loc[::5, "area"] = shops.loc[::7, "age"] = np.nan
+    shops.loc[::5, "sales"] += 2000
+    fit = lw.select(shops, "sales ~ age + area + staff", missing="fill", cv=3)
+    want = lw.fit(shops, "sales ~ area + staff", missing="fill")
+    assert fit.terms == want.terms
+    assert digits(fit.predict(shops), want.predict(shops)) >= 10
+
+
 def test_an_exact_fit_takes_no_needless_term(shops):
     fit = lw.select(shops.assign(sales=2 * shops.area - shops.staff), NUMBERS)
     assert fit.formula == "sales ~ area + staff"

@@ -10,7 +10,8 @@ from leastwise.design.spec import Spec, Term
 from leastwise.errors import DataError, FormulaError, OptionError, option, quote, suggestion
 from leastwise.estimate.least_squares import closed_form
 from leastwise.estimate.training import TrainingSet
-from leastwise.formula.syntax import backticked
+from leastwise.formula.grammar import parse
+from leastwise.formula.syntax import backticked, text, walk
 from leastwise.model.record import Estimate
 from leastwise.model.selection import Selection
 from leastwise.options.fitting import Options
@@ -144,18 +145,28 @@ def _residuals(full: Estimate, slopes: Sequence[Floats]) -> Floats:
 def _reduced(spec: Spec, kept: Collection[int]) -> Spec:
     """With only these terms, and still the same rows."""
     terms = [spec.terms[term] for term in sorted(kept)]
-    live = sorted({0, *(i for term in terms for i in term.variables)})
+    offsets = [i for i, variable in enumerate(spec.variables) if variable.role == "offset"]
+    live = sorted({0, *offsets, *(i for term in terms for i in term.variables)})
+    # A factor's label leaves out its other arguments, which the formula must keep.
+    calls = (node for node in walk(parse(spec.formula)) if node.op == "call" and node.args)
+    whole = {text(call._replace(args=call.args[:1])): text(call) for call in calls}
 
     def written(i: int) -> str:
         variable = spec.variables[i]
-        return backticked(variable.label) if variable.label in spec.kinds else variable.label
+        if variable.label in spec.kinds:
+            return backticked(variable.label)
+        return whole.get(variable.label, variable.label)
 
-    right = " + ".join(":".join(map(written, term.variables)) for term in terms) or "1"
+    parts = [term.variables for term in terms if term.variables[0] not in spec.flags]
+    parts += [(i,) for i in offsets]
+    right = " + ".join(":".join(map(written, part)) for part in parts) or "1"
+    flags = zip(spec.flags, spec.flagged.items(), strict=True)
     return replace(
         spec,
         formula=f"{written(0)} ~ {right}{'' if spec.intercept else ' - 1'}",
         variables=tuple(spec.variables[i] for i in live),
         terms=tuple(Term(*(tuple(map(live.index, part)) for part in term)) for term in terms),
         complete=spec.required,
+        flagged=dict(flagged for i, flagged in flags if i in live),
         offered=spec.predictors,
     )
