@@ -1,4 +1,4 @@
-"""Splines, gaps and a real table. Beside our own plain fit, the aim is to take at most 3 times as long."""
+"""Splines, gaps and a real table. The aim beside our own plain fit is at most 3 times its time."""
 
 import sys
 from pathlib import Path

@@ -97,6 +97,7 @@ if __name__ == "__main__":
         "features",
         "panels",
         "selection",
+        "real_tables",
         "processes",
     ):  # each registers its cases
         import_module(module)

@@ -133,3 +133,14 @@ def test_a_comparison_is_a_factor_and_missing_stays_missing(shops):
 def test_levels_that_look_alike_get_a_note(shops):
     shops.loc[0, "zone"] = "west."
     assert "'west' / 'west.'" in lw.fit(shops, "sales ~ zone").notes[0]
+
+
+@pytest.mark.parametrize("weights", [None, "w"])
+def test_many_factors_on_few_rows(shops, weights):
+    rng = np.random.default_rng(0)
+    shops = shops.assign(**{f"f{j}": rng.choice([*"abcd"], 300) for j in range(9)})
+    right = "area * zone + " + " + ".join(f"f{j}" for j in range(9))
+    roots = np.sqrt(shops[weights].to_numpy()) if weights else np.ones(300)
+    X = formulaic.model_matrix(right, shops).to_numpy(float)
+    want = X @ np.linalg.lstsq(X * roots[:, None], shops.sales * roots)[0]
+    assert digits(lw.fit(shops, f"sales ~ {right}", weights=weights).predict(shops), want) >= 11

@@ -36,3 +36,10 @@ def test_an_offset_is_never_filled(shops):
 def test_it_stands_alone(shops, right):
     with pytest.raises(lw.FormulaError):
         lw.fit(shops, f"sales ~ {right}")
+
+
+def test_models_with_other_offsets_are_compared_by_aic_alone(shops):
+    fits = [lw.fit(shops, f"sales ~ {right}") for right in ("offset(30 * area)", "staff")]
+    table = lw.compare(*fits)
+    assert table["aic"].to_list() == [fit.aic for fit in fits]
+    assert table["f"].null_count() == table["adj_r2"].null_count() == 2

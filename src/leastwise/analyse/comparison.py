@@ -59,6 +59,8 @@ def comparison(
                 leave_out(
                     ("adj_r2",), "R² is left out: it means another thing without an intercept."
                 )
+            elif len({model.spec.offset for model in models}) > 1:
+                leave_out(("adj_r2",), "R² is left out: it is of the target less each offset.")
             for reason in dict.fromkeys(test for test in found if isinstance(test, str)):
                 untested = (n for n, test in zip(names[1:], found, strict=True) if test == reason)
                 notes.append(f"There is no F test for {listing(untested)}: {reason}")

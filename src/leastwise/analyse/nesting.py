@@ -37,6 +37,8 @@ def nested_test(one: Compared, other: Compared) -> Test | str:
     extra, covariance = large.rank - small.rank, large.covariance
     if not (extra and covariance and small.solution.whitening):
         return _UNNESTED
+    if small.spec.offset != large.spec.offset:
+        return "the offsets differ."
     lacking = [term for term in _terms(small) if not _holds(large, term)]
     if not all(_is_coarser(term, Compared(large, rows)) for term in lacking):
         return _UNNESTED
@@ -69,7 +71,8 @@ def _terms(model: Model) -> set[frozenset[Any]]:
     spec, found = model.spec, {frozenset[Any]()} if model.has_constant else set()
     for piece in spec.pieces[1:]:
         numeric = (_direction(spec.variables[i].node, k) for i, k in piece.monomial)
-        found.add(frozenset([*numeric, *((spec.variables[i].node, None) for i in piece.factors)]))
+        factors = (spec.variables[i].pooling or spec.variables[i].node for i in piece.factors)
+        found.add(frozenset([*numeric, *((factor, None) for factor in factors)]))
     return found | _absorbed(spec)
 
 

@@ -34,7 +34,7 @@ def have_same_rows(one: Compared, other: Compared) -> bool:
     shared = sorted(a.ranges.keys() & b.ranges.keys())
     if not math.isclose(a.weight, b.weight) or any(a.ranges[n] != b.ranges[n] for n in shared):
         return False
-    is_alike = a.spec.target.node == b.spec.target.node and a.has_constant == b.has_constant
+    is_alike = a.spec.response == b.spec.response and a.has_constant == b.has_constant
     if is_alike and not math.isclose(a.total, b.total, rel_tol=1e-7):
         return False
     if _losses(a) == _losses(b):

@@ -7,6 +7,8 @@ from leastwise.moments import portable
 from leastwise.moments.block import Block, Strip
 from leastwise.moments.engine import kernels
 
+_PRODUCTS_IN_A_CALL = 200_000
+
 
 def no_ranges(block: Block) -> Floats:
     """An empty range for each dense column, for a kernel to widen."""
@@ -28,6 +30,10 @@ def cross_products(
     corner: Floats = kernels(block).gram(block, centre, weights, ranges, gaps)
     if not block.strips:
         return corner
+    if _is_short_with_many_strips(block):
+        columns: Floats = to_host(densified(block, centre))
+        columns = columns if weights is None else columns * np.sqrt(weights)
+        return columns @ columns.T
     gram = np.zeros((block.width, block.width))
     gram[:dense, :dense] = corner
     placed = list(block.placed_strips())
@@ -42,6 +48,13 @@ def cross_products(
             squares = _bin_sums(strip.codes, strip.width, _times(scaled, strip))
             np.fill_diagonal(gram[span, span], squares)
     return gram
+
+
+def _is_short_with_many_strips(block: Block) -> bool:
+    """Whether one product of all the columns is quicker than a call for each pair of strips."""
+    strips = len(block.strips)
+    calls = strips * (block.dense_width + strips / 2)
+    return strips >= 8 and block.size * block.width**2 < _PRODUCTS_IN_A_CALL * calls
 
 
 def level_sums(
