@@ -193,3 +193,14 @@ def test_repeated_meetings_are_merged_to_bound_memory(monkeypatch, batch_rows):
     monkeypatch.setattr(crossings, "_WORTH_SORTING", 0)
     batch_rows(50)
     support.assert_same_fit(lw.fit(frame, formula, frequency="times"), want)
+
+
+@pytest.mark.parametrize("rows", [30, 1000])
+def test_a_fold_may_lack_levels(batch_rows, rows):
+    frame = support.shops(500).assign(firm=lambda f: f.day % 130)
+    batch_rows(rows)
+    fit, want = (
+        lw.fit(frame, f"sales ~ area {right}", cv=3)
+        for right in ("| firm + year", "+ C(firm) + C(year)")
+    )
+    assert fit.cv["n"] == want.cv["n"] < 500 and digits(fit.cv["folds"], want.cv["folds"]) >= 7

@@ -41,11 +41,12 @@ class Cells:
         return Cells(levels, union(self._cells_in(levels), other._cells_in(levels)))
 
     def places_in(self, wider: "Cells") -> Integers | None:
-        """Where each cell lies among more of them; None if there are no more."""
+        """Where each cell lies among others, which hold all that have a row; None if unmoved."""
+        if len(self.levels) == 1:
+            (ours,), (theirs,) = self.levels, wider.levels
+            return None if same_levels(ours, theirs) else places(ours, theirs)
         if len(self.cells) == len(wider.cells):
             return None
-        if len(self.levels) == 1:
-            return places(self.levels[0], wider.levels[0])
         return places(self._cells_in(wider.levels), wider.cells)
 
     def _cells_in(self, wider: tuple[Levels, ...]) -> Integers:

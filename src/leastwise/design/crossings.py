@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from leastwise.arrays import Floats, Integers
-from leastwise.design.cells import Cells
+from leastwise.design.cells import Cells, raveled
 from leastwise.read.labels import Labels
 
 _WORTH_SORTING = 1 << 22
@@ -37,8 +37,14 @@ class Meetings(NamedTuple):
         return Meetings(self.factors, [codes.take(examples) for codes in self.codes], weights)
 
     def distinct_if_cheap(self) -> "Meetings":
-        possible = math.prod(len(factor.cells) for factor in self.factors)
-        return self.distinct() if 2 * possible < self.size else self
+        """It is cheap if a full table of the levels is smaller than the meetings."""
+        cells = [factor.cells for factor in self.factors]
+        if 2 * math.prod(map(len, cells)) >= self.size:
+            return self
+        table = np.bincount(raveled(self.codes, cells), self.weights)
+        held = np.flatnonzero(table)
+        codes = np.unravel_index(held, [*map(len, cells)])
+        return Meetings(self.factors, codes, table[held].astype(float))
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +62,7 @@ class Crossings:
         return Crossings((both.among([reduce(Cells.joined, c) for c in columns]).distinct(),))
 
     def among(self, factors: Sequence[Cells]) -> Meetings:
-        """All the pieces as one, given all the levels that they have."""
+        """All the pieces as one, given the levels that their rows have."""
         edges = np.cumsum([0, *(piece.size for piece in self.pieces)])
         codes = np.empty((len(factors), edges[-1]), np.int64)
         is_weighted = any(piece.weights is not None for piece in self.pieces)

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from leastwise.arrays import EPSILON, Floats
+from leastwise.arrays import EPSILON, Floats, Integers
 from leastwise.design.absorbed import parts_of
 from leastwise.design.cells import Cells, CellSums
 from leastwise.design.crossings import Crossings, Meetings
@@ -98,34 +98,40 @@ def _raw_sums(design: Design, centre: Floats, sample: Sample) -> _Sums:
     factors = [[*map(encoder.labels, parts_of(variable))] for variable in design.spec.absorbed]
     if any(part.codes.min() < 0 for parts in factors for part in parts):
         raise NotFinite
-    return _level_sums(training_block(design, None, sample.batch)[0], centre, sample, factors)
+    held, codes = zip(*map(Cells.held_by, factors), strict=True)
+    return _level_sums(training_block(design, None, sample.batch)[0], centre, sample, held, codes)
 
 
 def _within_work(for_folds: bool, whole: TrainingSet) -> Callable[[Sample], Any]:
     design, absorbed = whole.reduction().design, _of_whole(whole)
     zeros, for_folds = np.zeros(design.width), for_folds and not whole.siblings
     places = [np.arange(len(factor.levels)) for factor in absorbed.factors]
+    every = [Cells((own,), own) for own in places]
 
     def work(sample: Sample) -> tuple[Moments, _Sums | None]:
         block, codes = training_block(design, absorbed, sample.batch)
-        factors = [[labels] for labels in map(Labels, codes, places)]
-        sums = _level_sums(block, zeros, sample, factors) if for_folds else None
-        return Moments.of(block, sample.weights, PLAIN, zeros), sums
+        moments = Moments.of(block, sample.weights, PLAIN, zeros)
+        if not for_folds:
+            return moments, None
+        held = list(every)
+        for f, own in enumerate(places):
+            if len(own) > 2 * block.size:  # a row for every level would be mostly zeros
+                held[f], codes[f] = Cells.held_by([Labels(codes[f], own)])
+        return moments, _level_sums(block, zeros, sample, held, codes)
 
     return work
 
 
 def _level_sums(
-    block: Block, centre: Floats, sample: Sample, factors: Sequence[Sequence[Labels]]
+    block: Block, centre: Floats, sample: Sample, held: Sequence[Cells], codes: Sequence[Integers]
 ) -> _Sums:
-    held, codes = zip(*map(Cells.held_by, factors), strict=True)
     weights, each = sample.weights, []
     for cells, own in zip(held, codes, strict=True):
         sums = level_sums(block, centre, weights, own, len(cells.cells))
         if sample.precision is not None:
-            sums = np.column_stack([sums, np.bincount(own, sample.frequency)])
+            sums = np.column_stack([sums, np.bincount(own, sample.frequency, len(sums))])
         each.append(CellSums(cells.levels, cells.cells, sums))
-    if len(factors) == 1:
+    if len(held) == 1:
         return tuple(each), None
     return tuple(each), Crossings((Meetings(held, codes, weights).distinct_if_cheap(),))
 
@@ -152,9 +158,16 @@ def _solved(sums: _Sums, moments: Moments, has_counts: bool, tolerance: float) -
     return Absorbed(tuple(factors), moments.centre, 0, found.redundant, found.is_rank_exact)
 
 
+def _occupied(sums: CellSums) -> CellSums:
+    if (held := sums.sums[:, 0] > 0).all():
+        return sums
+    return CellSums((sums.levels[0][held],), np.arange(held.sum()), sums.sums[held])
+
+
 def _corrected(absorbed: Absorbed, within: Moments, sums: _Sums) -> tuple[Absorbed, Moments]:
     """From the whole's effects, and some rows net of them, to those rows' own."""
     gram, factors, explained = within.gram.copy(), [], np.zeros_like(within.gram[1:, 1:])
+    sums = tuple(map(_occupied, sums[0])), sums[1]
     changes = _solved(sums, within, False, _FOLD_TOLERANCE)
     for whole, change, own in zip(absorbed.factors, changes.factors, sums[0], strict=True):
         explained += own.sums[:, 1 : len(gram)].T @ change.table

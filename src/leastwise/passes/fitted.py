@@ -31,16 +31,19 @@ def training_block(
     """The block, net of any absorbed effects; and the rows' codes in those factors."""
     encoder = Encoder(design.spec, batch)
     codes = encoder.codes(design)
-    groups = [
-        absorbed_codes(encoder, variable, factor)
-        for variable, factor in zip(
-            design.spec.absorbed, absorbed.factors if absorbed else (), strict=False
-        )
-    ]
-    if any(own.min() < 0 for own in (*codes.values(), *groups)):
+    groups = training_groups(encoder, absorbed) if absorbed else []
+    if any(own.min() < 0 for own in codes.values()):
         raise changed()
     block = encoder.block(design, codes)
     return (absorbed.within(block, groups) if absorbed else block), groups
+
+
+def training_groups(encoder: Encoder, absorbed: Absorbed) -> list[Integers]:
+    factors = zip(encoder.spec.absorbed, absorbed.factors, strict=True)
+    groups = [absorbed_codes(encoder, variable, factor) for variable, factor in factors]
+    if any(own.min() < 0 for own in groups):
+        raise changed()
+    return groups
 
 
 @dataclass

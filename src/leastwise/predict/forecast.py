@@ -197,9 +197,11 @@ def _codes(encoder: Encoder, variable: Variable, known: Levels, averages: bool) 
 def _absorbed_codes(
     encoder: Encoder, variable: Variable, effects: Effects, averages: bool
 ) -> Integers:
+    if (codes := absorbed_codes(encoder, variable, effects)).min() >= 0:
+        return codes
     if not effects.parts:
         return _codes(encoder, variable, effects.levels, averages)
-    if (codes := absorbed_codes(encoder, variable, effects)).min() >= 0 or averages:
+    if averages:
         return codes
     parts = [*map(encoder.labels, parts_of(variable))]
 

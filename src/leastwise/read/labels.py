@@ -67,7 +67,7 @@ class Labels:
         # The first rows usually hold every level already.
         seen[self.codes[: 16 * len(seen)]] = True
         if not seen[:-1].all():
-            seen[self.codes] = True
+            seen[self.codes[16 * len(seen) :]] = True
         if seen[:-1].all():
             return self
         renumbered = np.cumsum(seen) - 1

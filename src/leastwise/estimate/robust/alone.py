@@ -1,14 +1,18 @@
 """The rows that are alone in an absorbed level. It fits them exactly, so they tell nothing."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import numpy as np
 
-from leastwise.arrays import Floats, Mask
+from leastwise.arrays import Floats, Integers, Mask
+from leastwise.design.encode import Encoder
+from leastwise.design.select import Sample
 from leastwise.model.record import Estimate
-from leastwise.passes.fitted import FittedRows
+from leastwise.passes.base import Pass, Used
+from leastwise.passes.dataset import Dataset
+from leastwise.passes.fitted import FittedRows, training_groups
 
 _MOST_ROUNDS = 20
 
@@ -26,19 +30,22 @@ class Company:
     def copies(self, rows: FittedRows) -> Floats | None:
         """How many times each row counts; None for once."""
         frequency = rows.sample.frequency
-        if not self.shared:
-            return frequency
-        counts = np.ones(rows.block.size) if frequency is None else frequency
-        for shared, codes in zip(self.shared, rows.groups, strict=True):
-            counts = counts * shared.take(codes)
-        return counts
-
-    def sizes(self, rows: FittedRows) -> tuple[Floats, ...]:
-        copies, each = self.copies(rows), zip(self.shared, rows.groups, strict=True)
-        return tuple(np.bincount(own, copies, len(shared)).astype(float) for shared, own in each)
+        return _copies(self.shared, rows.groups, frequency) if self.shared else frequency
 
 
-def company_in(model: Estimate, run: Callable[[Callable[[FittedRows], Any]], Any]) -> Company:
+def _copies(shared: Sequence[Mask], groups: Sequence[Integers], frequency: Floats | None) -> Floats:
+    counted = np.logical_and.reduce([*map(np.take, shared, groups)])
+    return np.where(counted, 1.0 if frequency is None else frequency, 0.0)
+
+
+def _sizes(model: Estimate, shared: Sequence[Mask], sample: Sample) -> tuple[Floats, ...]:
+    assert model.absorbed
+    groups = training_groups(Encoder(model.spec, sample.batch), model.absorbed)
+    copies, each = _copies(shared, groups, sample.frequency), zip(shared, groups, strict=True)
+    return tuple(np.bincount(own, copies, len(levels)).astype(float) for levels, own in each)
+
+
+def company_in(model: Estimate, data: Dataset) -> Company:
     """Without one row, another may be left alone in a level of another factor, and so on."""
     factors = model.absorbed.factors if model.absorbed else ()
     sizes = tuple(factor.weights if factor.rows is None else factor.rows for factor in factors)
@@ -47,6 +54,10 @@ def company_in(model: Estimate, run: Callable[[Callable[[FittedRows], Any]], Any
         if not any((own == 1).any() for own in sizes):
             break
         shared = tuple(own > 1 for own in sizes)
-        sizes = (sizes[0] * shared[0],) if len(sizes) == 1 else run(Company(0, (), shared).sizes)
+        if len(sizes) == 1:
+            sizes = (sizes[0] * shared[0],)
+        else:
+            view = Used(model.spec, model.counts.dropped > 0)
+            sizes = data.run(Pass(partial(_sizes, model, shared), view))
     n = float(sizes[0].sum()) if shared else model.counts.n
     return Company(n, tuple(int(np.count_nonzero(own)) for own in sizes), shared)

@@ -81,7 +81,7 @@ class Residuals:
 
     @cached_property
     def company(self) -> Company:
-        return company_in(self.model, self.run)
+        return company_in(self.model, self.data.training())
 
     def parameters(self, nested: Collection[int] = ()) -> int:
         """The count for small-sample factors. As in fixest, a nested factor's levels are free."""
