@@ -22,10 +22,12 @@ class Test(NamedTuple):
 
 
 def critical_t(level: float, df: Floats | float) -> Floats:
-    from scipy.special import stdtrit
-
     if not (isinstance(level, float | np.floating) and 0 < level < 1):
         raise OptionError(f"The level must be between 0 and 1, like 0.95, not {level!r}.")
+    if np.isnan(df).all():  # as after a penalty, which then need not wait for SciPy to load
+        return np.array(df, float)
+    from scipy.special import stdtrit
+
     distinct, places = np.unique(df, return_inverse=True)  # the quantile is slow
     return -stdtrit(distinct, (1 - level) / 2)[places]  # type: ignore[no-any-return]
 
@@ -49,16 +51,18 @@ def estimates(
 
 
 def t_table(values: Floats, se: Floats, df: Floats, level: float) -> dict[str, Floats]:
-    from scipy.special import stdtr
-
     with np.errstate(all="ignore"):
-        t = np.where(se > 0, values / se, np.nan)
+        t, p = np.where(se > 0, values / se, np.nan), values * np.nan
+    if not np.isnan(t).all():
+        from scipy.special import stdtr
+
+        p = 2 * stdtr(df, -np.abs(t))
     margin = critical_t(level, df) * se
     return {
         "estimate": values,
         "se": se,
         "t": t,
-        "p": 2 * stdtr(df, -np.abs(t)),
+        "p": p,
         "low": values - margin,
         "high": values + margin,
     }

@@ -14,6 +14,7 @@ from leastwise.read.labels import LONG, Labels
 from leastwise.read.series import column_of
 from leastwise.read.source import Kind
 
+_FEW_LEVELS = 1000
 _NO_ROWS = np.zeros(0, np.int64)
 
 
@@ -72,9 +73,17 @@ def _are_gaps(cells: pl.Series, about: TextColumn) -> pl.Series:
     return lower.is_in(GAPS) & ((cells != "none") | ("none" not in about.reading.na))
 
 
+def _are_tidy(words: list[str], about: TextColumn) -> bool:
+    """Most are, and Python sees that of a few words sooner than Polars starts a query."""
+    is_plain = all(word.isascii() and word.isprintable() and word == word.strip() for word in words)
+    return is_plain and not (about.reading.fold_case or {*missing_words(about.reading)} & {*words})
+
+
 def _levels(cells: pl.Series, about: TextColumn) -> Labels:
     """Only the distinct cells are tidied, and not those that are a model's levels as they stand."""
     raw: Labels = column_of(cells)
+    if len(raw.levels) <= _FEW_LEVELS and _are_tidy(raw.levels.tolist(), about):
+        return raw
     words = pl.Series(raw.levels.tolist(), dtype=pl.String)
     tidied = words.str.normalize("NFC").str.replace_many(["\xa0", "\0"], [" ", ""])
     known = about.expected.levels if about.expected else frozenset()
