@@ -32,11 +32,12 @@ def refits(
             yield held, subset
         else:
             apart.append(held)
-    route = {key: found for key, found in whole.kept.items() if key == "wide"}  # spares a pass
     for start in range(0, len(apart), _MOST_TOGETHER):
         chunk, siblings = apart[start : start + _MOST_TOGETHER], list[TrainingSet]()
         for held, own in zip(chunk, learn(whole.data, [turns[h] for h in chunk]), strict=True):
-            data, kept = replace(whole.data, spec=own), dict(route)
+            data = replace(whole.data, spec=own)
+            # It takes the whole's route, which spares a pass.
+            kept = {key: found for key, found in whole.kept.items() if key in ["wide"]}
             siblings.append(TrainingSet(data, turns[held], siblings=siblings, kept=kept))
         yield from zip(chunk, siblings, strict=True)
 
