@@ -296,3 +296,36 @@ def test_a_loaded_model_needs_its_rows_for_points(tmp_path):
     with pytest.raises(lw.DataError, match=r"fit\.attach"):
         fit.plot("residuals")
     assert_array_equal(trace(fit.attach(DATA).plot(), name="test rows").y, DATA.y[161:])
+
+
+def test_the_plane_of_a_descent_moves_from_its_start_beside_the_error():
+    solver = lw.GradientDescent(rate=1e-3, epochs=5000, start=(1, 2, 3))
+    fit = lw.fit(DATA, "y ~ a + b", solver=solver)
+    figure, history = fit.plot("plane"), fit.history
+    epochs = [int(frame.name) for frame in figure.frames]
+    assert epochs[:3] == [0, 1, 2] and epochs[-1] == 5000 and len(epochs) <= 40
+    assert [step.args[0][0] for step in figure.layout.sliders[0].steps] == [*map(str, epochs)]
+    assert figure.layout.updatemenus[0].buttons[0].label == "Play"
+    low, high = figure.layout.scene.zaxis.range
+    for epoch, frame in zip(epochs, figure.frames, strict=True):
+        (surface, dot), (_, error, _, *w) = frame.data, history.row(epoch)
+        assert [figure.data[i].type for i in frame.traces] == ["surface", "scatter"]
+        assert_allclose(surface.z, w[0] + w[1] * surface.x + w[2] * surface.y[:, None])
+        assert_allclose([dot.customdata[0], dot.y[0]], [epoch, error])
+        assert low < surface.z.min() and surface.z.max() < high
+
+
+def test_a_long_descent_keeps_epoch_0_on_its_axis():
+    fit = lw.fit(DATA, "y ~ a + b", solver=lw.GradientDescent(rate=1e-3, epochs=5000))
+    figure = fit.plot("descent")
+    line, axis = trace(figure, name="training error"), figure.layout.xaxis
+    assert_allclose(line.y[0], (DATA.y**2).mean())
+    assert axis.type == "linear" and axis.ticktext == ("0", "1", "10", "100", "1k")
+    assert_allclose(np.interp(axis.tickvals[:3], line.x, line.customdata), [0, 1, 10])
+
+
+def test_a_point_gives_its_line_in_a_file_and_its_row_in_a_frame(tmp_path):
+    DATA.to_csv(tmp_path / "data.csv", index=False)
+    for source, noun, first in ((tmp_path / "data.csv", "line", 2), (DATA, "row", 0)):
+        points = trace(lw.fit(source, "y ~ a").plot(), name="rows")
+        assert f"{noun} %{{customdata}}" in points.hovertemplate and points.customdata[0] == first

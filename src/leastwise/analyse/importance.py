@@ -31,7 +31,7 @@ def importance(model: Model, attached: Attached = Attached()) -> dict[str, Any]:
     """A row for each term, the most important first. The rows are read only for a wide fit."""
     spec, lost = model.spec, _r2_lost(model, attached)
     swings = [*map(Swings(Usual(model)).of, spec.terms)]
-    change = np.array([swing.change for swing in swings])
+    change, moves = np.array([s.change for s in swings]), [s.overall for s in swings]
     coef, term_of = model.solution.coef, model.design.term_of
     used = (coef != 0 if model.is_shrunk else ~np.isnan(coef)) & (term_of >= 0)
     r2 = model.statistics["r2"]
@@ -42,10 +42,10 @@ def importance(model: Model, attached: Attached = Attached()) -> dict[str, Any]:
         "share": lost / r2 if r2 > 0 else lost * math.nan,
         "change": change + 0.0,
         **({"percent": as_percent(spec, change)} if log_of_base(spec.target) else {}),
-        "from": np.array([swing.start for swing in swings], object),
-        "to": np.array([swing.end for swing in swings], object),
-        "from_rows": np.array([_count(swing.start_rows) for swing in swings], object),
-        "to_rows": np.array([_count(swing.end_rows) for swing in swings], object),
+        "from": np.array([move.start for move in moves], object),
+        "to": np.array([move.end for move in moves], object),
+        "from_rows": np.array([_count(move.start_rows) for move in moves], object),
+        "to_rows": np.array([_count(move.end_rows) for move in moves], object),
     }
     order = _order(lost, change)
     return {key: v[order].tolist() if v.dtype != float else v[order] for key, v in table.items()}

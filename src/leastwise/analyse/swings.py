@@ -20,12 +20,35 @@ _MOST_LEVELS = 200
 """Of each factor in an interaction, the commonest."""
 
 
-class Swing(NamedTuple):
-    change: float
+class Move(NamedTuple):
+    """Of one predictor."""
+
+    name: str
     start: str
     end: str
     start_rows: float = math.nan
     end_rows: float = math.nan
+
+
+class Swing(NamedTuple):
+    change: float
+    moves: tuple[Move, ...]
+    pieces: Sequence[tuple[slice, Floats]]
+    """The change in those columns of a block that have one."""
+
+    @property
+    def overall(self) -> Move:
+        """The moves as one."""
+        if len(self.moves) == 1:
+            return self.moves[0]
+        names, starts, ends, *_ = zip(*self.moves, strict=True)
+        return Move(", ".join(names), ", ".join(starts), ", ".join(ends))
+
+    def row(self, width: int) -> Floats:
+        row = np.zeros((1, width))
+        for span, values in self.pieces:
+            row[0, span] = values
+        return row
 
 
 class _Axis(NamedTuple):
@@ -54,17 +77,19 @@ class Swings:
         corners = np.array([*product(*ends)]).T
         signs = np.prod([*product([-1, 1], repeat=len(axes))], axis=1)
         change = float(signs @ heights[tuple(corners)])
-        if len(self.model.solution.nulls):
-            row = np.zeros((1, self.model.design.width))
-            for span, values in self._pieces(axes, corners):
-                row[0, span] = signs @ values
-            change = math.nan if is_undetermined(self.model, row)[0] else change
-        start, end = (
-            ", ".join(axis.labels[own[side]] for axis, own in zip(axes, ends, strict=True))
-            for side in (0, 1)
-        )
-        rows = axes[0].rows if len(axes) == 1 else None
-        return Swing(change, start, end, *(() if rows is None else rows[[*ends[0]]]))
+        pieces = [(span, signs @ values) for span, values in self._pieces(axes, corners)]
+        swing, model = Swing(change, tuple(map(self._move, keys, axes, ends)), pieces), self.model
+        if len(model.solution.nulls) and is_undetermined(model, swing.row(model.design.width))[0]:
+            return swing._replace(change=math.nan)
+        return swing
+
+    def _move(self, key: str | int, axis: _Axis, ends: tuple[int, int]) -> Move:
+        if not isinstance(key, str):
+            variable = self.spec.variables[key]
+            key = columns_in(variable.node)[0] if key in self.spec.flags else variable.label
+            key = variable.column or key
+        rows = () if axis.rows is None else axis.rows[[*ends]]
+        return Move(key, axis.labels[ends[0]], axis.labels[ends[1]], *rows)
 
     def _mover(self, variable: int) -> str | int:
         """The numeric column that a variable is a function of, or else the variable itself."""

@@ -14,6 +14,8 @@ from leastwise.read.batch import Batch
 _SPREADS = 2
 _RARE = 0.1
 """A level is unusual with less than this part of an even share of the rows."""
+FEW_ROWS = 2
+"""A level with no more rows than this shows those rows' own errors as much as any effect."""
 _NEAR_AN_END = np.geomspace(1e-12, 0.5, 400)
 _FINE_GRID = np.union1d(np.linspace(0, 1, 1001), np.append(_NEAR_AN_END, 1 - _NEAR_AN_END))
 
@@ -51,8 +53,8 @@ class Usual:
 
     def levels(self, factor: int) -> Integers:
         """All but the rare ones."""
-        shares = self.mean(factor)
-        common = np.flatnonzero(shares >= _RARE / len(shares))
+        shares, few = self.mean(factor), self.level_rows(factor) <= FEW_ROWS
+        common = np.flatnonzero((shares >= _RARE / len(shares)) & ~few)
         return common if len(common) > 1 else np.arange(len(shares))
 
     def level_rows(self, factor: int) -> Floats:
@@ -63,6 +65,18 @@ class Usual:
         if self._margins and factor in self._slots and self.spec.weights is None:
             return np.round(self.mean(factor) * self.model.counts.n)
         return np.full(len(levels), np.nan)
+
+    def end_rows(self, name: str) -> tuple[float, float] | None:
+        """If a numeric column has only two values, how many training rows have each."""
+        slot = self.spec.plain.get(name)
+        if self._margins is None or slot is None or self.spec.weights is not None:
+            return None
+        least, most = self.model.counts.ranges[:, self.spec.quantities[name]].tolist()
+        mean, spread = self._margins.means[slot], self._margins.spreads[slot]
+        if not (least < most and _has_two_values(mean, spread, least, most)):
+            return None
+        upper = round(self.model.counts.n * (mean - least) / (most - least))
+        return self.model.counts.n - upper, upper
 
     def mean(self, variable: int) -> Floats:
         """Of each of a variable's components, or each level's share of the weight."""
@@ -145,9 +159,12 @@ class Usual:
         return mean, math.sqrt(max(mix @ covariance @ mix, 0))
 
 
+def _has_two_values(mean: float, spread: float, least: float, most: float) -> bool:
+    return spread**2 >= (1 - 1e-6) * (mean - least) * (most - mean)
+
+
 def _about(mean: float, spread: float, least: float, most: float) -> tuple[float, float]:
-    has_two_values = spread**2 >= (1 - 1e-6) * (mean - least) * (most - mean)
-    if has_two_values or not spread:
+    if _has_two_values(mean, spread, least, most) or not spread:
         return least, most
     return max(mean - _SPREADS * spread, least), min(mean + _SPREADS * spread, most)
 

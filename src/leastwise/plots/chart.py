@@ -12,10 +12,12 @@ Role = Literal["train", "test", "fit", "guide", "crowd"]
 @dataclass(frozen=True)
 class Axis:
     title: str
-    scale: Literal["linear", "log", "date"] = "linear"
-    """Dates are days since 1970."""
+    scale: Literal["linear", "log", "count", "date"] = "linear"
+    """A count is on a log scale that starts at 0. Dates are days since 1970."""
     levels: Sequence[str] = ()
     """Names for the positions 0, 1, 2, ..."""
+    ends: tuple[float, float] | None = None
+    """They hold it still while the marks move."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +33,8 @@ class Mark:
     """For a surface, it has a row for each y and a column for each x."""
     bounds: tuple[Floats, Floats] | None = None
     """A line's band, or the intervals of estimates."""
-    rows: Integers | None = None
-    """Each point's number in the source."""
+    rows: tuple[str, Integers] | None = None
+    """Where each point lies in the source: "line" or "row", and its number."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +46,19 @@ class Panel:
 
 
 @dataclass(frozen=True, eq=False)
+class Frame:
+    """One moment of a chart that moves."""
+
+    epoch: int
+    words: str
+    marks: Sequence[Mark]
+    """For each panel, what takes the place of its last mark."""
+
+
+@dataclass(frozen=True, eq=False)
 class Chart:
     title: str
     caption: str
     panels: Sequence[Panel]
+    frames: Sequence[Frame] = ()
+    """The panels show the last."""

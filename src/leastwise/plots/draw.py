@@ -1,35 +1,33 @@
 """Charts as Plotly figures: all the panels in one, or each panel in its own."""
 
-import html
 import math
 import textwrap
-from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from leastwise.arrays import Floats
-from leastwise.errors import printable
-from leastwise.plots.chart import Axis, Chart, Mark, Panel
+from leastwise.plots.chart import Axis, Chart, Frame, Panel
+from leastwise.plots.traces import (
+    COLOURS,
+    GREY,
+    GRID,
+    INK,
+    Json,
+    escaped,
+    placed,
+    shortened,
+    traces_of,
+)
 
-Json = dict[str, Any]
-
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
-_INK, _GREY, _GRID = "#1c2733", "#66727f", "#e8ecf0"
-_COLOURS = {
-    "train": PALETTE[0],
-    "test": PALETTE[4],
-    "fit": _INK,
-    "guide": _GREY,
-    "crowd": "#c5ccd3",
-}
 _STYLE = {
     "template": {"layout": {"paper_bgcolor": "white", "plot_bgcolor": "white"}},
-    "font": {"family": "system-ui, Helvetica, Arial, sans-serif", "size": 12, "color": _INK},
+    "font": {"family": "system-ui, Helvetica, Arial, sans-serif", "size": 12, "color": INK},
     "hovermode": "closest",
 }
 _COLUMNS = 3
+FRAME_MILLISECONDS = 150
 
 
 def figure(chart: Chart) -> Any:
@@ -39,21 +37,22 @@ def figure(chart: Chart) -> Any:
     count = len(chart.panels)
     columns = 2 if count == 4 else min(count, _COLUMNS)
     rows = math.ceil(count / columns)
-    traces, layout, named = [], dict(_STYLE), {""}
+    traces, layout, named, lasts = [], dict(_STYLE), {""}, []
     for index, panel in enumerate(chart.panels):
-        suffix = str(index + 1) if index else ""
-        layout |= _frame(panel, suffix)
-        for trace in _traces(panel, suffix):
+        suffix = str(index + 1) if index and not chart.frames else ""
+        layout |= _axes(panel, suffix)
+        for trace in traces_of(panel, suffix):
             traces.append(trace | {"showlegend": trace["name"] not in named})
             named.add(trace["name"])
+        lasts.append(len(traces) - 1)
     caption = textwrap.wrap(chart.caption, 105)
     top = 90 + 16 * len(caption)
     gap = 130 if any(panel.x.levels for panel in chart.panels) else 75
     pitch = max(map(_height, chart.panels)) - 55 + gap
     layout |= {
         "title": {
-            "text": f"<b>{_escaped(chart.title, 60)}</b>",
-            "subtitle": {"text": "<br>".join(map(_escaped, caption)), "font": {"color": _GREY}},
+            "text": f"<b>{escaped(chart.title, 60)}</b>",
+            "subtitle": {"text": "<br>".join(map(escaped, caption)), "font": {"color": GREY}},
             "x": 0,
             "y": 1,
             "yanchor": "top",
@@ -71,6 +70,12 @@ def figure(chart: Chart) -> Any:
     }
     if chart.panels[0].z:
         layout["margin"] = {"t": top, "b": 30, "l": 16, "r": 16}
+    if chart.frames:
+        frames = [
+            {"name": str(frame.epoch), "data": moved(chart, frame), "traces": lasts}
+            for frame in chart.frames
+        ]
+        return Figure(traces, _with_player(layout, chart), frames)
     if count > 1:
         grid = {"rows": rows, "columns": columns, "xgap": 0.22, "ygap": gap / pitch}
         layout["grid"] = grid | {"pattern": "independent"}
@@ -81,12 +86,40 @@ def alone(panel: Panel) -> Json:
     """One panel as a figure's JSON, for a page that supplies the title and the legend."""
     margin = dict.fromkeys("tblr", 0) if panel.z else {"t": 8, "b": 44, "l": 56, "r": 14}
     height = _height(panel) + 40 * (len(panel.x.levels) > 5)
-    layout = _STYLE | _frame(panel, "") | {"margin": margin, "height": height, "showlegend": False}
-    return {"data": list(_traces(panel, "")), "layout": layout}
+    layout = _STYLE | _axes(panel, "") | {"margin": margin, "height": height, "showlegend": False}
+    return {"data": list(traces_of(panel, "")), "layout": layout}
 
 
-def colour(mark: Mark) -> str:
-    return PALETTE[mark.role] if isinstance(mark.role, int) else _COLOURS[mark.role]
+def moved(chart: Chart, frame: Frame) -> list[Json]:
+    """For each panel, the data of its last trace in this frame."""
+    panels = (replace(p, marks=[mark]) for p, mark in zip(chart.panels, frame.marks, strict=True))
+    traces = (next(traces_of(panel, "")) for panel in panels)
+    keys = ("type", "x", "y", "z", "customdata")
+    return [{key: trace[key] for key in keys if key in trace} for trace in traces]
+
+
+def _with_player(layout: Json, chart: Chart) -> Json:
+    """The scene beside the error curve, over a slider and its buttons."""
+    pace = {"mode": "immediate", "frame": {"duration": FRAME_MILLISECONDS, "redraw": True}}
+    pace["transition"] = {"duration": 0}
+    steps = [
+        {"label": f"{frame.epoch:,}", "method": "animate", "args": [[str(frame.epoch)], pace]}
+        for frame in chart.frames
+    ]
+    buttons = [
+        {"label": "Play", "method": "animate", "args": [None, pace | {"fromcurrent": True}]},
+        {"label": "Pause", "method": "animate", "args": [[None], pace]},
+    ]
+    slider = {"steps": steps, "active": len(steps) - 1, "currentvalue": {"prefix": "epoch "}}
+    menu = {"type": "buttons", "buttons": buttons, "direction": "left", "showactive": False}
+    return layout | {
+        "scene": layout["scene"] | {"domain": {"x": [0, 0.62]}},
+        "xaxis": layout["xaxis"] | {"domain": [0.7, 1]},
+        "yaxis": layout["yaxis"] | {"domain": [0.2, 0.85]},
+        "sliders": [slider | {"x": 0.16, "len": 0.84, "y": 0}],
+        "updatemenus": [menu | {"x": 0, "xanchor": "left", "y": -0.05, "yanchor": "top"}],
+        "height": layout["height"] + 80,
+    }
 
 
 def _height(panel: Panel) -> int:
@@ -95,19 +128,7 @@ def _height(panel: Panel) -> int:
     return 90 + 22 * max(len(panel.y.levels), 3) if panel.y.levels else 290
 
 
-def _escaped(text: str, longest: int = 200) -> str:
-    """Plotly reads tags, $mathematics$ and %{fields} in its strings, but also entities."""
-    text = html.escape(_shortened(text, longest), quote=False)
-    return text.replace("$", "&#36;").replace("%{", "&#37;{")
-
-
-def _shortened(text: str, longest: int) -> str:
-    """Without its middle, since the names of terms tend to differ at their ends."""
-    text, half = printable(text), longest // 2
-    return text if len(text) <= longest else f"{text[: half - 1]}…{text[-half:]}"
-
-
-def _frame(panel: Panel, suffix: str) -> Json:
+def _axes(panel: Panel, suffix: str) -> Json:
     if panel.z:
         axes = {"xaxis": panel.x, "yaxis": panel.y, "zaxis": panel.z}
         scene = {key: _wall(axis) for key, axis in axes.items()}
@@ -117,6 +138,8 @@ def _frame(panel: Panel, suffix: str) -> Json:
     x, y = _axis(panel.x, 36, 16), _axis(panel.y, 28, 28)
     if panel.x.scale == "log":
         x["dtick"] = _decades(panel.marks[0].x)
+    if panel.x.scale == "count":
+        x |= _count_ticks(panel.x, panel.marks[0].x)
     if panel.y.scale == "log":
         y["dtick"] = _decades(panel.marks[0].y)
     if panel.x.levels:
@@ -128,17 +151,17 @@ def _frame(panel: Panel, suffix: str) -> Json:
 
 def _axis(axis: Axis, longest_title: int, longest_level: int) -> Json:
     found: Json = {
-        "title": {"text": _escaped(axis.title, longest_title), "standoff": 8, "font": {"size": 13}},
+        "title": {"text": escaped(axis.title, longest_title), "standoff": 8, "font": {"size": 13}},
         "type": axis.scale,
         "automargin": True,
-        "gridcolor": _GRID,
+        "gridcolor": GRID,
         "zeroline": False,
-        "linecolor": _COLOURS["crowd"],
-        "tickfont": {"size": 10 if len(axis.levels) > 12 else 11, "color": _GREY},
+        "linecolor": COLOURS["crowd"],
+        "tickfont": {"size": 10 if len(axis.levels) > 12 else 11, "color": GREY},
         "exponentformat": "power" if axis.scale == "log" else "B",
     }
     if axis.levels:
-        names = [_escaped(level, longest_level) for level in axis.levels]
+        names = [escaped(level, longest_level) for level in axis.levels]
         found |= {"tickvals": list(range(len(names))), "ticktext": names}
         found["ticklabeloverflow"] = "allow"  # or Plotly drops a label that nears the edge
     return found
@@ -149,10 +172,19 @@ def _decades(values: Floats) -> int:
     return 1 + int(np.ptp(np.log10(values[values > 0])) / 7)
 
 
+def _count_ticks(axis: Axis, values: Floats) -> Json:
+    powers = np.arange(0, math.log10(values.max()) + 0.01, _decades(values))
+    ticks = np.append(0, 10**powers)
+    names = [
+        f"{n / 1e6:g}M" if n >= 1e6 else f"{n / 1e3:g}k" if n >= 1e3 else f"{n:g}" for n in ticks
+    ]
+    return {"type": "linear", "tickvals": placed(ticks, axis).tolist(), "ticktext": names}
+
+
 def _wall(axis: Axis) -> Json:
     # WebGL text obeys some tags and knows no entities, so an invisible sign breaks the tags up.
-    title = _shortened(axis.title, 28).replace("<", "<\u2060")
-    return {
+    title = shortened(axis.title, 28).replace("<", "<\u2060")
+    return ({"range": axis.ends} if axis.ends else {}) | {
         "title": {"text": title, "font": {"size": 14}},
         "type": axis.scale,
         "showbackground": True,
@@ -160,101 +192,5 @@ def _wall(axis: Axis) -> Json:
         "gridcolor": "#d9dfe5",
         "zeroline": False,
         "nticks": 6,
-        "tickfont": {"size": 11, "color": _GREY},
+        "tickfont": {"size": 11, "color": GREY},
     }
-
-
-def _traces(panel: Panel, suffix: str) -> Iterator[Json]:
-    where = {} if panel.z else {"xaxis": f"x{suffix}", "yaxis": f"y{suffix}"}
-    for mark in panel.marks:
-        name = _escaped(mark.name, 40)
-        trace = where | {"type": "scatter", "name": name, "legendgroup": name}
-        trace |= {"x": _values(mark.x, panel.x), "y": _values(mark.y, panel.y)}
-        if mark.shape == "line" and mark.bounds:
-            yield trace | _band(mark, panel)
-        yield trace | _SHAPES[mark.shape](mark, panel) | _hover(mark, panel)
-
-
-def _values(values: Floats, axis: Axis) -> Any:
-    if axis.scale != "date":
-        return values
-    # Plotly would read a number as an instant in the reader's time zone.
-    return np.datetime_as_string((values * 864e5).round().astype("datetime64[ms]")).tolist()
-
-
-def _hover(mark: Mark, panel: Panel) -> Json:
-    if mark.role in ("guide", "crowd"):
-        return {"hoverinfo": "skip"}
-    found: Json = {}
-    lines = [f"<b>{_escaped(mark.name)}</b>"] * bool(mark.name)
-    for key, axis, values in (("x", panel.x, mark.x), ("y", panel.y, mark.y), ("z", panel.z, None)):
-        if axis is None:
-            continue
-        field = f"%{{{key}}}" if axis.scale == "date" else f"%{{{key}:.6~g}}"
-        if axis.levels and values is not None:
-            field, names = "%{hovertext}", [_escaped(level, 40) for level in axis.levels]
-            found["hovertext"] = [names[round(value)] for value in values]
-        lines.append(f"{_escaped(axis.title)}: {field}" if axis.title else field)
-    if mark.rows is not None:
-        found["customdata"] = mark.rows
-        lines.append("row %{customdata}")
-    return found | {"hovertemplate": "<br>".join(lines) + "<extra></extra>"}
-
-
-def _points(mark: Mark, panel: Panel) -> Json:
-    crowding = max(len(other.x) for other in panel.marks) / 300
-    size, opacity = np.interp(crowding, [1, 6], [6, 4]), np.interp(crowding, [1, 6], [0.6, 0.35])
-    symbol = "diamond" if mark.role == "test" else "circle"
-    marker = {"color": colour(mark), "symbol": symbol, "size": size}
-    if panel.z:
-        solid = marker | {"size": 0.62 * size}
-        return {"type": "scatter3d", "mode": "markers", "z": mark.z, "marker": solid}
-    opacity += 0.2 * (mark.role == "test")
-    return {"mode": "markers", "marker": marker | {"opacity": opacity}}
-
-
-def _line(mark: Mark, panel: Panel) -> Json:
-    width = 1.2 if mark.role in ("guide", "crowd") else 2.2
-    dash = "dash" if mark.role in ("guide", "test") else "solid"
-    return {"mode": "lines", "line": {"color": colour(mark), "width": width, "dash": dash}}
-
-
-def _band(mark: Mark, panel: Panel) -> Json:
-    assert mark.bounds
-    low, high = mark.bounds
-    known = np.isfinite(low + high)
-    x = mark.x[known]
-    return {
-        "name": "",
-        "x": _values(np.concatenate([x, x[::-1]]), panel.x),
-        "y": np.concatenate([low[known], high[known][::-1]]),
-        "mode": "none",
-        "fill": "toself",
-        "fillcolor": colour(mark),
-        "opacity": 0.18,
-        "hoverinfo": "skip",
-    }
-
-
-def _estimates(mark: Mark, panel: Panel) -> Json:
-    outline = {"color": "white", "width": 1}
-    found = {"mode": "markers", "marker": {"color": colour(mark), "size": 9, "line": outline}}
-    if mark.bounds is None:
-        return found
-    key, values = ("error_x", mark.x) if panel.y.levels else ("error_y", mark.y)
-    arms = {"arrayminus": values - mark.bounds[0], "array": mark.bounds[1] - values}
-    return found | {key: arms | {"color": colour(mark), "thickness": 2, "width": 4}}
-
-
-def _surface(mark: Mark, panel: Panel) -> Json:
-    return {
-        "type": "surface",
-        "z": mark.z,
-        "colorscale": [[0, "#cfe9df"], [1, PALETTE[2]]],
-        "showscale": False,
-        "opacity": 0.6,
-        "lighting": {"ambient": 0.95, "diffuse": 0.2},
-    }
-
-
-_SHAPES = {"points": _points, "line": _line, "estimates": _estimates, "surface": _surface}

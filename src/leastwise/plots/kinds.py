@@ -8,7 +8,7 @@ from leastwise.errors import OptionError, quote, suggestion
 from leastwise.model.record import Model
 from leastwise.options.declare import whole
 from leastwise.options.methods import MOST_EPOCHS
-from leastwise.plots import fitted, residuals, selection, weights
+from leastwise.plots import fitted, plane, residuals, selection, weights
 from leastwise.plots.chart import Chart
 from leastwise.plots.sample import Shown
 
@@ -19,13 +19,14 @@ def chart(
     rows: Callable[[], Shown],
     predictors: Sequence[str] = (),
     epoch: int | None = None,
+    level: float = 0.95,
 ) -> Chart:
     """`rows` is called only if the kind needs rows, and the fit can give that kind."""
     kinds: dict[str, Callable[[], Chart]] = {
-        "features": lambda: fitted.features(model.spec, model, predictors, rows),
-        "plane": lambda: fitted.plane(model, predictors, epoch, rows),
+        "features": lambda: fitted.features(model.spec, model, predictors, rows, level),
+        "plane": lambda: plane.plane(model, predictors, epoch, rows),
         "descent": lambda: weights.descent(model),
-        "coefficients": lambda: weights.coefficients(model),
+        "coefficients": lambda: weights.coefficients(model, level),
         "residuals": lambda: residuals.residuals(model, rows),
         "influence": lambda: residuals.influence(model, rows),
         "selection": lambda: selection.selection(model),

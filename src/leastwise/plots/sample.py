@@ -29,7 +29,7 @@ MOST_ROWS, MOST_TEST_ROWS = 3000, 1000
 _MOST_POINTS = 18_000
 """In one chart. A browser draws more only slowly."""
 
-_Piece = tuple[dict[str, Column], Integers]
+_Piece = tuple[dict[str, Column], Integers, str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +41,8 @@ class Points:
     """Each row's number in the source."""
     total: int
     """How many rows they stand for."""
+    noun: str
+    """What the numbers count: lines or rows."""
 
     def take(self, rows: Integers) -> "Points":
         return replace(self, batch=self.batch.take(rows), numbers=self.numbers[rows])
@@ -51,7 +53,8 @@ class Points:
     def mark(self, x: Floats, y: Floats, z: Floats | None = None) -> Mark:
         known = np.isfinite(x + y)
         z = None if z is None else z[known]
-        return Mark("points", self.role, self.name, x[known], y[known], z, rows=self.numbers[known])
+        rows = self.noun, self.numbers[known]
+        return Mark("points", self.role, self.name, x[known], y[known], z, rows=rows)
 
 
 Shown = list[Points]
@@ -133,13 +136,13 @@ def _on_host(names: Iterable[str], batch: Batch) -> list[_Piece]:
         return to_host(column).copy()
 
     columns = {name: own(batch[name]) for name in names if name in batch}
-    return [(columns, batch.origin.numbers(batch.rows))] if batch.size else []
+    return [(columns, batch.origin.numbers(batch.rows), batch.origin.noun)] if batch.size else []
 
 
 def _gathered(role: Role, name: str, pieces: list[_Piece] | None, total: int) -> Points:
     if not pieces:
         raise OptionError("There are no rows to plot.")
-    parts, numbers = zip(*pieces, strict=True)
+    parts, numbers, nouns = zip(*pieces, strict=True)
     columns = {column: joined([part[column] for part in parts]) for column in parts[0]}
     rows = np.concatenate(numbers)
-    return Points(role, name, Batch(columns, len(rows)), rows, total)
+    return Points(role, name, Batch(columns, len(rows)), rows, total, nouns[0])

@@ -11,6 +11,7 @@ from leastwise.errors import OptionError, counted
 from leastwise.model.record import Model
 from leastwise.plots.chart import Axis, Chart, Mark, Panel
 from leastwise.show.numbers import number
+from leastwise.solve.descent import Descent
 
 _MOST_TERMS = 60
 _MOST_TRACED = 23
@@ -20,8 +21,8 @@ _STEPS = 250
 _LONG_DESCENT = 1000
 
 
-def coefficients(model: Model) -> Chart:
-    table, names = model.coefficients(), model.design.names
+def coefficients(model: Model, level: float) -> Chart:
+    table, names = model.coefficients(level), model.design.names
     live = ~np.isnan(table["estimate"])
     slopes = live & (model.design.term_of >= 0)
     terms = np.flatnonzero(slopes if slopes.any() else live)
@@ -37,7 +38,7 @@ def coefficients(model: Model) -> Chart:
         Mark("line", "guide", "", np.zeros(2), np.array([-1.0, len(chosen)])),
         Mark("estimates", 0, "", table["estimate"][chosen], places, bounds=bounds),
     ]
-    words = f"Estimates{' with 95% intervals' * sure}, each per unit of its own term."
+    words = f"Estimates{f' with {100 * level:g}% intervals' * sure}, each per unit of its own term."
     if model.solution.intercept and slopes.any():
         words += " The intercept is left out."
     if not live.all():
@@ -51,16 +52,8 @@ def coefficients(model: Model) -> Chart:
 def descent(model: Model) -> Chart:
     if (run := model.descent) is None:
         raise OptionError("Only a fit with solver=lw.GradientDescent() has a descent to plot.")
-    count = len(run.epochs)
-    steps = np.concatenate([np.geomspace(1, count, _STEPS) - 1, np.linspace(0, count - 1, _STEPS)])
-    kept = np.unique(steps.round().astype(int))
-    epochs = run.epochs[kept].astype(float)
-    x = Axis("epoch", "log" if epochs[-1] > _LONG_DESCENT else "linear")
-    errors = [Mark("line", "train", "training error", epochs, run.train_mse[kept])]
-    if model.test_history is not None:
-        errors.append(Mark("line", "test", "test error", epochs, model.test_history[kept]))
-    steep = 0 < 100 * errors[0].y.min() < errors[0].y.max()
-    panels = [Panel(x, Axis("MSE", "log" if steep else "linear"), errors)]
+    kept, errors = _drawn_epochs(run), error_curves(model, run)
+    x, epochs, panels = errors.x, errors.marks[0].x, [errors]
     live = np.flatnonzero(~np.isnan(run.weights[-1]))
     for j in (
         live if len(live) <= _MOST_TRACED else np.sort(by_importance(model, live)[:_MOST_TRACED])
@@ -72,6 +65,24 @@ def descent(model: Model) -> Chart:
     if len(live) > _MOST_TRACED:
         words += f" These are the {_MOST_TRACED} of {len(live):,} weights that matter most."
     return Chart("Gradient descent", words, panels)
+
+
+def error_curves(model: Model, run: Descent) -> Panel:
+    kept = _drawn_epochs(run)
+    epochs = run.epochs[kept].astype(float)
+    errors = [Mark("line", "train", "training error", epochs, run.train_mse[kept])]
+    if model.test_history is not None:
+        errors.append(Mark("line", "test", "test error", epochs, model.test_history[kept]))
+    steep = 0 < 100 * errors[0].y.min() < errors[0].y.max()
+    x = Axis("epoch", "count" if epochs[-1] > _LONG_DESCENT else "linear")
+    return Panel(x, Axis("MSE", "log" if steep else "linear"), errors)
+
+
+def _drawn_epochs(run: Descent) -> Integers:
+    """Places in the history, which lie close at its start, where the fall is steep."""
+    count = len(run.epochs)
+    steps = np.concatenate([np.geomspace(1, count, _STEPS) - 1, np.linspace(0, count - 1, _STEPS)])
+    return np.unique(steps.round().astype(int))
 
 
 def path(model: Model) -> Chart:

@@ -24,6 +24,9 @@ class Origin:
     is_typed_in = False
     """Whether the values were typed on the command line."""
 
+    noun = "row"
+    """What `numbers` counts."""
+
     def after(self, rows: int) -> "Origin":
         """The origin of a batch that begins so many rows later."""
         return replace(self, start=self.start + rows) if rows else self

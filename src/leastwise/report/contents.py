@@ -9,8 +9,8 @@ from leastwise.analyse.anova import anova
 from leastwise.errors import LeastwiseError
 from leastwise.model.record import Model
 from leastwise.passes.attached import Attached
-from leastwise.plots.fitted import quantities
 from leastwise.plots.kinds import chart
+from leastwise.plots.plane import quantities
 from leastwise.plots.sample import Shown, sample_of_fit
 from leastwise.report.page import LEVEL, Report
 

@@ -16,6 +16,7 @@ from leastwise.errors import counted, listing, printable
 from leastwise.model.record import Model
 from leastwise.plots import draw
 from leastwise.plots.chart import Chart, Mark
+from leastwise.plots.traces import colour
 from leastwise.report import prose
 from leastwise.show import results, summary
 from leastwise.show.markup import as_html
@@ -51,7 +52,7 @@ def page(report: Report) -> str:
     pages = Environment(autoescape=True, undefined=StrictUndefined, finalize=_readable)
     pages.policies["json.dumps_function"] = _dumps
     pages.filters |= {"number": number, "p_value": p_value, "listing": listing, "counted": counted}
-    pages.globals |= {"alone": draw.alone, "colour": draw.colour, "legend": _legend}
+    pages.globals |= {"alone": draw.alone, "colour": colour, "legend": _legend}
     template = pages.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
     return template.render(
         report=report,

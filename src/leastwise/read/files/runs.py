@@ -103,6 +103,7 @@ class _Joined(Origin):
 
     origins: Sequence[Origin] = ()
     starts: Integers = field(default_factory=lambda: np.zeros(1, int))
+    noun: str = "row"
 
     def numbers(self, rows: Integers) -> Integers:
         return np.concatenate([origin.numbers(own) for origin, own in self._rows()])[rows]
@@ -126,4 +127,4 @@ def joined(found: Sequence[RawRows]) -> list[RawRows]:
         return list(found)
     starts = np.cumsum([0, *(frame.height for frame in frames)])
     frame = pl.concat(frames, rechunk=True) if frames[0].width else frame_of({}, int(starts[-1]))
-    return [RawRows(frame, _Joined(0, origins, starts), sum(notes, ()))]
+    return [RawRows(frame, _Joined(0, origins, starts, origins[0].noun), sum(notes, ()))]
