@@ -78,7 +78,10 @@ def test_a_duration_takes_all_the_rows_of_its_times(window, length, short_rounds
     rows = support.shops(120)
     rows["day"] = pd.Timestamp("2024-02-10") + pd.to_timedelta(rows.firm * 2, "D")
     rows = rows.sort_values("day", kind="stable")
-    table, length = lw.rolling(rows, "sales ~ area", window=window, time="day"), length or pd.Timedelta("999D")
+    table, length = (
+        lw.rolling(rows, "sales ~ area", window=window, time="day"),
+        length or pd.Timedelta("999D"),
+    )
     assert table["actual"].to_list() == rows.sales.tolist()
 
     def until(end):

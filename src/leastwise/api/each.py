@@ -198,7 +198,7 @@ class Fits:
         """Write all the models as one JSON file, which `load` opens. It holds no rows."""
         from leastwise.model.saved import as_json
 
-        text = as_json(self._targets)
+        text = as_json(self._noted)
         if isinstance(file, str | os.PathLike):
             with Output(file, self._inputs).replacing(*MODEL) as stream:
                 stream.write(text.encode())
@@ -249,13 +249,20 @@ class Fits:
         from leastwise.model.migrations import FORMAT
         from leastwise.model.saved import as_document
 
-        return leastwise._unpickle, ("Fits", FORMAT, as_document(self._targets))
+        return leastwise._unpickle, ("Fits", FORMAT, as_document(self._noted))
 
     @classmethod
     def _restored(cls, version: int, document: dict[str, Any]) -> "Fits":
         from leastwise.model.saved import from_document
 
         return cls(from_document(version, document, "The pickle"))
+
+    @property
+    def _noted(self) -> tuple[GroupModels, ...]:
+        return tuple(
+            replace(each, alone={group: Fit(model)._noted for group, model in each.alone.items()})
+            for each in self._targets
+        )
 
     @cached_property
     def _estimates(self) -> Floats:

@@ -18,6 +18,7 @@ from leastwise.options.fitting import ModelOptions, Options
 from leastwise.options.window import Window
 from leastwise.passes.windows import NUMBER
 from leastwise.read.forks import refuse_if_forked
+from leastwise.read.labels import Labels
 from leastwise.read.source import Restart, Source, restarting
 from leastwise.read.sources.open import open_source
 from leastwise.show.frame import Frame
@@ -126,7 +127,8 @@ class _Tables:
             design, groups, ends = each.design, each.round.groups, each.fits.ends
             kinds, time, self.terms = design.spec.kinds, design.spec.time, design.names
             values = dict(zip(self.by, groups.levels, strict=True))
-            end = each.round.rows[NUMBER if time is None else time].take(ends)  # type: ignore[union-attr]
+            end = each.round.rows[NUMBER if time is None else time]
+            end = end.levels.take(end.codes.take(ends)) if isinstance(end, Labels) else end[ends]
             for name, own in (values if time is None else values | {time: end}).items():
                 narrowest = type_of(own, kinds[name], self._declared[name])
                 first = types.setdefault(name, narrowest)

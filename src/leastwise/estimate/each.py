@@ -76,7 +76,7 @@ def _can_stack(spec: Spec, options: Options) -> bool:
     """Whether all the groups have the same columns, and their errors need only sums of rows."""
     others = (name for name in declared(ModelOptions) if name not in _STACKED_OPTIONS)
     return (
-        not (spec.learning or spec.absorbed)
+        not (spec.learns or spec.absorbed)
         and (options.se or "classical") in _STACKED_ERRORS
         and all(_is_default(getattr(options, name), getattr(Options, name)) for name in others)
     )

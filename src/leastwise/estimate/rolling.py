@@ -25,6 +25,7 @@ from leastwise.options.window import Window
 from leastwise.passes.arrange import refuse_subtotals
 from leastwise.passes.base import Pass, Used
 from leastwise.passes.dataset import Dataset
+from leastwise.passes.split import times_in
 from leastwise.passes.windows import NUMBER, OutOfOrder, Round, rounds
 from leastwise.read.batch import Batch
 from leastwise.read.labels import Labels
@@ -108,7 +109,7 @@ def _refuse_unfit(spec: Spec, window: Window) -> None:
         )
     if spec.absorbed:
         raise FormulaError("rolling cannot absorb effects. Put the factor before the |, or in by.")
-    if window.is_duration and spec.kinds[str(spec.time)].type != "date":
+    if window.is_duration and spec.kinds[str(spec.time)].type not in ("date", "text"):
         raise OptionError(
             f"A duration needs dates, and {quote(spec.time)} does not hold dates. Give the window "
             "as a count of rows."
@@ -126,6 +127,9 @@ def _held(spec: Spec, sample: Sample) -> tuple[list[Batch], Counts]:
     columns = {n: c if isinstance(c := batch[n], Labels) else to_host(c) for n in spec.kinds}
     if spec.time is None:
         columns[NUMBER] = batch.origin.numbers(batch.rows)
+    elif not np.isfinite(times := times_in(batch, spec.time)).all():
+        place = batch.place(int(np.isinf(times).argmax()))
+        raise DataError(f"At {place}, the time {quote(spec.time)} is infinite. Fix the value.")
     return [Batch(columns, batch.size, from_text=batch.from_text)], counts
 
 

@@ -29,7 +29,7 @@ from leastwise.read.threads import ordered_map
 from leastwise.solve.closed import solve
 
 FACTS = ("n", "r2", "sigma", "prediction", "actual")
-_CACHED_SUMS, _MOST_SUMS = 1 << 18, 1 << 22
+_CACHED_SUMS, _MOST_SUMS = 1 << 17, 1 << 22
 _RESUMMED_ROWS = 2048
 
 

@@ -7,7 +7,7 @@ and its numbers are then NumPy's vectors or a kernel's. Both give the same bits.
 import operator
 from collections.abc import Callable, Iterable
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,13 @@ def triangle(row: Any) -> Any:
     """Where a row starts in a lower triangle that is stored row after row."""
     doubled = row * (row + 1)
     return doubled // 2 if hasattr(doubled, "__floordiv__") else doubled / 2
+
+
+class Scratch(NamedTuple):
+    """Room for a table that only the program reads. A kernel keeps it in the cache."""
+
+    rows: int
+    parts: int = 1
 
 
 class Table:

@@ -7,7 +7,7 @@ import numpy as np
 
 from leastwise.arrays import EPSILON, Floats, Integers
 from leastwise.moments import lockstep
-from leastwise.moments.lanes import Lanes, Table, triangle
+from leastwise.moments.lanes import Lanes, Scratch, Table, triangle
 from leastwise.moments.moments import Moments
 from leastwise.moments.parts import PARTS
 
@@ -76,7 +76,7 @@ class Stack:
         centre = self.centre
         if not self.weight.all():
             centre = np.where(self.weight > 0, centre, other.centre)
-        sums, pulls = np.empty_like(other.sums), np.empty((len(other.sums), *centre.shape))
+        sums, pulls = np.empty_like(other.sums), Scratch(self.width, len(other.sums))
         ours = self.sums[: len(sums)]
         lockstep.run(_pooled, self.width, other.sums, other.centre, ours, centre, pulls, sums)
         least = sums[0, _diagonal(self.width)] * (4 * EPSILON**2 if len(sums) > 1 else 2 * EPSILON)

@@ -11,6 +11,7 @@ from leastwise.design.groups import Groups
 from leastwise.design.spec import Spec
 from leastwise.errors import DataError
 from leastwise.options.window import Window
+from leastwise.passes.split import times_in
 from leastwise.read.batch import Batch, joined
 from leastwise.read.cells.words import MICROSECONDS_A_DAY
 from leastwise.read.cells.zones import UNKNOWN_ZONE, local_days
@@ -88,7 +89,7 @@ def _round(
     sizes = np.diff(edges)
     firsts, ties, stops = np.repeat(edges[:-1], sizes), places, places + 1
     if spec.time is not None:
-        times = to_host(rows[spec.time])
+        times = times_in(rows, spec.time)
         opens = firsts == places
         if ((times[1:] < times[:-1]) & ~opens[1:]).any():
             raise OutOfOrder

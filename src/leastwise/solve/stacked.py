@@ -11,7 +11,7 @@ import numpy as np
 
 from leastwise.arrays import EPSILON, Floats, Integers, Mask
 from leastwise.moments import lockstep
-from leastwise.moments.lanes import Lanes, Table, rounded, triangle
+from leastwise.moments.lanes import Lanes, Scratch, Table, rounded, triangle
 from leastwise.moments.stack import Stack
 from leastwise.solve.closed import R_TOLERANCE, SLACK_MARGIN
 from leastwise.solve.solution import Solution
@@ -99,7 +99,7 @@ class Solutions:
     def fitted(self, which: Integers, centred: list[Floats]) -> Floats:
         """NaN for a row that breaks a dependency which aliased a column."""
         values: Floats = self.centre[-1].take(which) - self.residual(self.width - 1, which, centred)
-        for k in np.flatnonzero(self.slack.min(axis=1) < np.inf).tolist():
+        for k in np.flatnonzero((self.slack < np.inf).any(axis=1)).tolist():
             vector = np.abs(self.residuals[triangle(k) + 1 : triangle(k + 1)])
             sizes = sum(v.take(which) * np.abs(x) for v, x in zip(vector, centred, strict=False))
             allowed = self.slack[k].take(which) + 1e-9 * sizes
@@ -124,12 +124,11 @@ def solve_stack(stack: Stack, used: Floats, n: Floats, rounding: float) -> Solut
 @np.errstate(all="ignore")
 def _solved(stack: Stack, used: Floats, n: Floats, rounding: float) -> Solutions:
     parts, width, count = len(stack.sums), stack.width, stack.count
-    residuals, slopes = np.empty_like(stack.sums), np.empty_like(stack.sums)
-    inverses, overlaps = np.empty((2, parts, width, count))
-    slack, coef, variances, sizes, noises = np.empty((5, width, count))
+    residuals, inverses = np.empty_like(stack.sums), np.empty((parts, width, count))
+    slack, coef, variances = np.empty((3, width, count))
     facts = np.empty((_FLOOR + 1, count))
     given = stack.sums, stack.centre, stack.noise, used, np.full((1, count), rounding)
-    spare = slopes, overlaps, sizes, noises
+    spare = Scratch(triangle(width), parts), Scratch(width, parts), Scratch(width), Scratch(width)
     lockstep.run(_solve, width, *given, *spare, residuals, inverses, slack, coef, variances, facts)
 
     rss, explained, rank, doubts, in_design, in_rss, floor = facts
@@ -217,7 +216,7 @@ def _solve(
         spread = each.sum(1, k + 1, lambda j: abs(rounded(residuals[k, j])))  # noqa: B023
         coarse, short, typed = spread * _COARSEST_STEP, sizes[k] * R_TOLERANCE, size * rounding[0]
         blurred = (left < coarse * coarse * weight) & (left < short * short)
-        doubt = kept & (blurred | (left < typed * typed * 4.0))
+        doubt = (kept & (blurred | (left < typed * typed * 4.0))) | ~(abs(left) < np.inf)
         if not each.is_twofold:
             doubt = doubt | (is_used & ~kept & (noisy > 0.0))
         facts[_RANK] = facts[_RANK] + where(kept, 1.0, 0.0)
@@ -232,7 +231,7 @@ def _solve(
     def variance(first: Any, weight_in: Any) -> Any:
         def term(k: Any) -> Any:
             weight = weight_in(k)
-            return weight * weight * rounded(inverses[k])
+            return weight * rounded(inverses[k]) * weight
 
         return each.sum(first, target, term)
 
@@ -248,6 +247,6 @@ def _solve(
 def _noise_in(each: Lanes, residuals: Table, noise: Table, k: Any) -> Any:
     def term(j: Any) -> Any:
         weight = rounded(residuals[k, j])
-        return weight * weight * noise[j]
+        return weight * noise[j] * weight  # in this order, it cannot overflow
 
     return each.sum(0, k + 1, term)

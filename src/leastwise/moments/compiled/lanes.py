@@ -21,34 +21,46 @@ from leastwise.moments.compiled.language import (
     square_root,
 )
 from leastwise.moments.compiled.machine import Processor
-from leastwise.moments.lanes import Lanes, Program, Table
+from leastwise.moments.compiled.rows import aligned_zeros
+from leastwise.moments.lanes import Lanes, Program, Scratch, Table
 from leastwise.moments.twofold import Twofold
 
+_UNROLLED = 8
 
-def run(program: Program, width: int, tables: Sequence[Floats]) -> None:
-    count = tables[0].shape[-1]
-    if any(t.shape[-1] != count or (count > 1 and t.strides[-1] != t.itemsize) for t in tables):
-        raise ValueError("Each table needs a column for each problem, side by side.")
-    places = np.array([(p.ctypes.data, p.strides[0]) for table in tables for p in table], np.int64)
-    lanes = machine.processor().lanes
-    settings = tuple(map(len, tables)), lanes if count >= lanes else 1
-    machine.run(_kernel(program), settings, places, width, count)
+
+def run(program: Program, width: int, count: int, tables: Sequence[Floats | Scratch]) -> None:
+    lanes = machine.processor().lanes if count >= machine.processor().lanes else 1
+    places, arrays = [], []
+    for table in tables:
+        if is_scratch := isinstance(table, Scratch):
+            table = aligned_zeros(table.parts, table.rows, lanes)
+        elif table.shape[-1] != count or (count > 1 and table.strides[-1] != table.itemsize):
+            raise ValueError("Each table needs a column for each problem, side by side.")
+        address, (step, stride, _) = table.ctypes.data, table.strides
+        places += [(address + k * step, stride, not is_scratch) for k in range(len(table))]
+        arrays.append(table)
+    is_unrolled = width <= _UNROLLED and lanes > 1 and len(arrays[0]) == 1
+    settings = tuple(map(len, arrays)), lanes, width if is_unrolled else 0
+    machine.run(_kernel(program), settings, np.array(places, np.int64), width, count)
 
 
 @cache
 def _kernel(program: Program) -> Callable[..., None]:
     def kernel(
-        cpu: Processor, parts: tuple[int, ...], lanes: int, table: Value, width: Value, count: Value
+        cpu: Processor,
+        parts: tuple[int, ...],
+        lanes: int,
+        fixed: int,
+        table: Value,
+        width: Value,
+        count: Value,
     ) -> None:
-        places = Pointer(table, INT64)
+        places = [[Pointer(table, INT64)[3 * k + i] for i in range(3)] for k in range(sum(parts))]
         for start in loop(0, count, lanes):
             first = lesser(start, count - lanes)  # the last vector overlaps the one before it
-            each = (
-                _Rows(Pointer(places[2 * k]) + first, places[2 * k + 1], lanes)
-                for k in range(sum(parts))
-            )
+            each = (_Rows(Pointer(at) + first * moves, step, lanes) for at, step, moves in places)
             tables = [Table(*(next(each) for _ in range(own))) for own in parts]
-            program(_Vectors(parts[0] > 1, filled(0.0, lanes)), width, *tables)
+            program(_Vectors(parts[0] > 1, filled(0.0, lanes)), fixed or width, *tables)
 
     # The cache knows a kernel by its name and by the source of its module.
     kernel.__module__, kernel.__qualname__ = program.__module__, program.__qualname__
@@ -69,9 +81,11 @@ class _Rows:
 
 class _Vectors(Lanes):
     def range(self, start: Any, stop: Any) -> Iterable[Any]:
-        return loop(start, stop)
+        return range(start, stop) if isinstance(stop, int) else loop(start, stop)
 
     def sum(self, start: Any, stop: Any, term: Callable[[Any], Any]) -> Any:
+        if isinstance(stop, int):
+            return super().sum(start, stop, term)
         high, low, is_twofold = Variable(self.zero), Variable(self.zero), False
         for index in loop(start, stop):
             value = term(index)

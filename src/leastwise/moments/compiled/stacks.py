@@ -13,7 +13,6 @@ from leastwise.arrays import Floats, Integers
 from leastwise.moments.compiled import machine
 from leastwise.moments.compiled.language import (
     INT64,
-    Operand,
     Pointer,
     Value,
     Variable,
@@ -23,6 +22,7 @@ from leastwise.moments.compiled.language import (
     lesser,
     loop,
     multiply_add,
+    shuffled,
     vector_of,
     when,
 )
@@ -35,7 +35,7 @@ from leastwise.moments.twofold import two_sum
 _UNROLLED = 8
 _RUN = 32
 """After so many rows, a group's recent sums are carried into its totals."""
-_AHEAD = 12
+_AHEAD = 24
 _ZERO, _ONE = np.zeros(1), np.ones(1)
 
 Lows = Sequence[Floats | None]
@@ -112,7 +112,7 @@ def _handed(
 
 
 class _Rows:
-    """Within a kernel: the columns, and room for one row."""
+    """Within a kernel: the columns, and the row in hand. A narrow one stays in registers."""
 
     def __init__(
         self,
@@ -127,9 +127,11 @@ class _Rows:
         self.lanes, self.is_twofold, self._is_weighted = lanes, is_twofold, is_weighted
         self.width: Any = fixed or width
         self.pitch: Any = (self.width + (lanes - 1)) & -lanes
-        self._columns = Pointer(columns, INT64)
-        self._centred, self._row, self._row_low, self._weighted, self._weighted_low = (
-            Pointer(spare) + k * self.pitch for k in range(5)
+        self._columns, self._centred = Pointer(columns, INT64), Pointer(spare)
+        self._constants = [filled(number, 1).total() for number in (0.0, 1.0)]
+        self._addresses = {j: Pointer(self._columns[2 * j]) for j in range(1, fixed)}
+        self._row, self._row_low, self._weighted, self._weighted_low = (
+            _Registers(lanes) if fixed else Pointer(spare) + k * self.pitch for k in range(1, 5)
         )
 
     def span(self, start: Any, stop: Any, step: int = 1) -> Iterable[Any]:
@@ -145,10 +147,25 @@ class _Rows:
         for j in self.vectors():
             centre[j] = self.values(row, j) * self._centred.vector(j, self.lanes)
 
-    def add(self, row: Value, centre: Pointer, sums: Pointer, lows: Pointer | None) -> None:
-        """With `lows`, what the sums round away is kept there."""
+    def take(self, row: Value, centre: Pointer, ranges: Sequence[Pointer] = ()) -> None:
+        """Take a row in hand, less the centre. It widens the `ranges`: a least and a most."""
+        weight = self._cell(row, 2 * self.pitch) if self._is_weighted else 1.0
+        for j in self.vectors():
+            values, shift = self.values(row, j), centre.vector(j, self.lanes)
+            for end, further in zip(ranges, (lesser, greater), strict=False):
+                end[j] = further(values, end.vector(j, self.lanes))
+            if self.is_twofold:
+                high, low = two_sum(values, -shift)
+                high, low = two_sum(high, low + self.values(row, self.pitch + j))
+                lost = fused(high, high.alike(weight), -(high * weight)) + low * weight
+                self._row_low[j], self._weighted_low[j] = low, lost
+            else:
+                high = values - shift
+            self._row[j], self._weighted[j] = high, high * weight if self._is_weighted else high
+
+    def add(self, sums: Pointer, lows: Pointer | None) -> None:
+        """The products of the row in hand. With `lows`, what the sums round away is kept there."""
         lanes = self.lanes
-        self._centre(row, centre)
         for j in self.vectors():
             weighted = self._weighted.vector(j, lanes)
             for a in self.span(j, self.width):
@@ -169,22 +186,30 @@ class _Rows:
             for b in self.span(0, a + 1):
                 yield a * self.pitch + b, triangle(a) + b
 
-    def _centre(self, row: Value, centre: Pointer) -> None:
-        weight = self._cell(row, 2 * self.pitch) if self._is_weighted else 1.0
-        for j in self.vectors():
-            values, shift = self.values(row, j), centre.vector(j, self.lanes)
-            if self.is_twofold:
-                high, low = two_sum(values, -shift)
-                high, low = two_sum(high, low + self.values(row, self.pitch + j))
-                lost = fused(high, high.alike(weight), -(high * weight)) + low * weight
-                self._row_low[j], self._weighted_low[j] = low, lost
-            else:
-                high = values - shift
-            self._row[j], self._weighted[j] = high, high * weight if self._is_weighted else high
-
-    def _cell(self, row: Value, column: Operand) -> Value:
+    def _cell(self, row: Value, column: Any) -> Value:
+        if isinstance(column, int) and column < self.pitch:
+            known = self._addresses.get(column)
+            return known[row] if known else self._constants[column == 0]
         address, step = self._columns[2 * column], self._columns[2 * column + 1]
         return Pointer(address)[row * step]
+
+
+class _Registers:
+    """In place of a `Pointer`, for vectors whose places are known when the kernel is written."""
+
+    def __init__(self, lanes: int) -> None:
+        self._lanes, self._vectors = lanes, dict[int, Value]()
+
+    def __setitem__(self, index: int, vector: Value) -> None:
+        self._vectors[index] = vector
+
+    def __getitem__(self, index: int) -> Value:
+        """In every lane."""
+        vector = self._vectors[index & -self._lanes]
+        return shuffled(vector, vector, [index % self._lanes] * self._lanes)
+
+    def vector(self, index: int, lanes: int) -> Value:
+        return self._vectors[index]
 
 
 def _by_group(
@@ -222,14 +247,11 @@ def _by_group(
             rows.centre_at(i, centre)
             for j in rows.vectors():
                 least[j] = most[j] = rows.values(i, j)
-        for j in rows.vectors():
-            values = rows.values(i, j)
-            least[j] = lesser(values, least.vector(j, lanes))
-            most[j] = greater(values, most.vector(j, lanes))
-        seen[0] = seen[0] + 1
-        rows.add(i, centre, recent, total if is_twofold else None)
+        seen[0] = number = seen[0] + 1
+        rows.take(i, centre, (least, most))
+        rows.add(recent, total if is_twofold else None)
         if not is_twofold:
-            with when((seen[0] & _RUN - 1).equals(0)):
+            with when((number & _RUN - 1).equals(0)):
                 for j in rows.vectors(rows.width):
                     total[j], recent[j] = two_sum(total.vector(j, lanes), recent.vector(j, lanes))
 
@@ -286,7 +308,8 @@ def _by_window(
         with when(start[k] > pivot):
             restart(stop[k] - 1)
         for i in loop(reached, stop[k]):
-            rows.add(i, centre, high, low)
+            rows.take(i, centre)
+            rows.add(high, low)
         reached.set(stop[k])
         pivot_of[k] = pivot
         for j in rows.span(0, rows.width):
@@ -304,7 +327,8 @@ def _by_window(
         with when(~pivot_of[k].equals(pivot)):
             restart(pivot_of[k])
         for i in loop(start[k], reached):
-            rows.add(i, centre, high, low)
+            rows.take(i, centre)
+            rows.add(high, low)
         reached.set(start[k])
         for place, cell in rows.cells():
             out = Pointer(sums) + (count * cell + k)
