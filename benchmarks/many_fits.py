@@ -70,3 +70,14 @@ def rolling_with_errors():
     X, y, _, ours = windows(100_000)
     X = np.column_stack([np.ones(len(X)), X])
     return ours, ("statsmodels", lambda: RollingOLS(y, X, 250).fit().bse, 100)
+
+
+@case("Many fits", "Regressor, 500k × 20 and 10 targets")
+def several_targets():
+    from sklearn.linear_model import LinearRegression
+
+    from leastwise.sklearn import Regressor
+
+    X, y = arrays(M // 2, 20)
+    Y = y[:, None] + np.random.default_rng(1).standard_normal((len(y), 10))
+    return lambda: Regressor().fit(X, Y), ("scikit-learn", lambda: LinearRegression().fit(X, Y), 2)

@@ -96,6 +96,7 @@ if __name__ == "__main__":
         "fits",
         "features",
         "panels",
+        "many_fits",
         "selection",
         "real_tables",
         "processes",

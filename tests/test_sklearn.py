@@ -8,6 +8,7 @@ from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import digits
 
+from leastwise.moments.moments import Moments
 from leastwise.sklearn import Regressor
 
 
@@ -70,3 +71,23 @@ def test_after_a_one_hot_encoder(shops):
     dense = OneHotEncoder(sparse_output=False)
     theirs = make_pipeline(dense, LinearRegression()).fit(X, shops.sales)
     assert digits(ours[-1].coef_, theirs[-1].coef_, 1) >= 9
+
+
+@pytest.mark.parametrize("alpha", [0.0, 0.1, None])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_several_targets_share_one_pass(alpha, form, monkeypatch):
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(9000, 4)), rng.uniform(1, 2, 9000)
+    Y = (X @ rng.normal(size=(4, 3)) + rng.normal(size=(9000, 3))) * [1, 1e6, 1e-6] + 5
+    with monkeypatch.context() as patch:
+        patch.setattr("leastwise.api.targets._TOGETHER", 1)
+        alone = Regressor(alpha=alpha).fit(form(X), Y, weights)
+    sums, summed = [], Moments.of
+    monkeypatch.setattr(
+        Moments, "of", lambda block, *a: sums.append(block.size) or summed(block, *a)
+    )
+    together = Regressor(alpha=alpha).fit(form(X), Y, weights)
+    assert sum(sums) == len(X)
+    assert digits(together.coef_, alone.coef_) > 10
+    assert digits([f.se for f in together.fit_], [f.se for f in alone.fit_]) > 10
+    assert together.fit_[1].formula == alone.fit_[1].formula

@@ -4,8 +4,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from leastwise.api.fit import fit
 from leastwise.api.result import Fit
+from leastwise.api.targets import fit_targets
 from leastwise.arrays import Floats
 from leastwise.errors import DataError, counted
 from leastwise.options.fitting import Options
@@ -154,7 +154,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
                 options["positive"] = True
             if self.alpha != 0:
                 options["penalty"] = ElasticNet(self.alpha, self.l1_ratio)
-            return [fit(rows, target, **options) for target in targets]
+            return [*fit_targets(rows, targets, Options.of(options))]
         if len(before) != len(targets):
             raise DataError(f"y has {len(targets)} targets, but earlier rows had {len(before)}.")
         return [

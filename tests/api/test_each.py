@@ -152,7 +152,7 @@ def test_small_and_collinear_groups_get_nulls_and_a_reason(kernels):
     for key in ("flat", "twice", "three"):
         want = lw.fit(rows[rows.g == key], "y ~ a + b")
         assert digits(fits.coef[list(fits).index(key)], want.coef, 1) > 12
-    with pytest.raises(lw.DataError, match="'one' has no model. Too few rows"):
+    with pytest.raises(lw.DataError, match=r"'one' has no model\. Too few rows"):
         fits["one"]
     with pytest.warns(lw.LeastwiseWarning, match="2 rows"):
         found = fits.predict({"g": ["flat", "flat", "one"], "a": 1, "b": [5, 6, 2]})

@@ -8,7 +8,7 @@ from typing import IO, Any
 
 from leastwise.api.result import Fit
 from leastwise.design.bind import bind, bind_all, mentioned
-from leastwise.estimate.fit import fit_source
+from leastwise.estimate.fit import Lend, fit_source
 from leastwise.options.declare import takes
 from leastwise.options.fitting import Options
 from leastwise.passes.dataset import connected_job
@@ -34,7 +34,7 @@ def fit(data: Any, y: Any, **given: Any) -> Fit:
     return fit_with(data, y, Options.of(given) if given else _DEFAULTS)
 
 
-def fit_with(data: Any, y: Any, options: Options) -> Fit:
+def fit_with(data: Any, y: Any, options: Options, lend: Lend | None = None) -> Fit:
     reading, roles = options.reading, options.roles
     if isinstance(y, str):
         source = open_source(data, replace(reading, columns=mentioned(y)), options.beside)
@@ -43,7 +43,9 @@ def fit_with(data: Any, y: Any, options: Options) -> Fit:
         target = _target_name(data, y)
         source = open_source(data, reading, {target: y, **options.beside})
         binding = partial(bind_all, source, target, roles)
-    model, rows = connected_job(source, options.scheduler, fit_source, source, binding, options)
+    model, rows = connected_job(
+        source, options.scheduler, fit_source, source, binding, options, lend
+    )
     return Fit(model, rows, source.paths + (rows.test.source.paths if rows.test else ()))
 
 

@@ -22,9 +22,16 @@ from leastwise.passes.dataset import Dataset
 from leastwise.read.source import Source
 from leastwise.solve.closed import solve
 
+Lend = Callable[[TrainingSet], None]
+"""Gives a training set sums that it shares with another fit."""
+
 
 def fit_source(
-    client: Any, source: Source, bind: Callable[[], Bound], options: Options
+    client: Any,
+    source: Source,
+    bind: Callable[[], Bound],
+    options: Options,
+    lend: Lend | None = None,
 ) -> tuple[Model, Attached]:
     """For `connected_job`. It binds the formula itself, since a restart may change a kind."""
     bound = bind()
@@ -38,6 +45,8 @@ def fit_source(
     data = Dataset(source, spec, None, client, is_provisional=True)
     refuse_subtotals(data)
     training = TrainingSet.of(arranged(data, holdout), holdout.folds, bound.from_dot)
+    if lend:
+        lend(training)
     data, estimate = training.data, estimator.fit(training, options)
 
     found: dict[str, Any] = inference(estimate, data, options)
