@@ -1,8 +1,10 @@
 """Robust errors and tests, against statsmodels and against their own promise of coverage."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from scipy.stats import binom
 from statsmodels.stats.anova import anova_lm
 from support import assert_same_fit, digits
 
@@ -11,12 +13,16 @@ import leastwise as lw
 FORMULA = "sales ~ zone + area + staff"  # statsmodels puts factors first
 KINDS = {f"HC{i}": ({"se": f"HC{i}"}, f"HC{i}", lambda f: None) for i in range(4)}
 KINDS["HAC"] = {"se": "HAC", "lags": 6}, "HAC", lambda f: {"maxlags": 6}
-KINDS["one-way"] = {"cluster": "firm"}, "cluster", lambda f: {"groups": f.firm}
+KINDS["one-way"] = {"cluster": "firm", "se": "CR1"}, "cluster", lambda f: {"groups": f.firm}
 KINDS["two-way"] = (
     {"cluster": ["firm", "year"]},
     "cluster",
     lambda f: {"groups": f[["firm", "year"]].to_numpy()},
 )
+
+OPTIONS = {kind: options for kind, (options, _, _) in KINDS.items()}
+OPTIONS |= {"CR2": {"cluster": "firm"}, "CR3": {"cluster": "firm", "se": "CR3"}}
+OPTIONS |= {"own lags": {"se": "HAC"}, "Driscoll-Kraay": {"se": "HAC", "time": "year"}}
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -24,6 +30,7 @@ KINDS["two-way"] = (
 def test_errors_match_statsmodels(shops, kernels, batch_rows, kind, weighted):
     options, name, settings = KINDS[kind]
     shops.loc[5::9, "staff"] = np.nan
+    shops["year"] = shops.day % 30  # enough for a two-way covariance that needs no repair
     kept = shops.dropna()
     want = smf.wls(FORMULA, kept, weights=kept.w if weighted else 1.0).fit(
         cov_type=name, cov_kwds=settings(kept), use_t=True
@@ -36,18 +43,50 @@ def test_errors_match_statsmodels(shops, kernels, batch_rows, kind, weighted):
         assert digits([fit.f, fit.f_p], [want.fvalue, want.f_pvalue]) >= 7
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", OPTIONS)
 def test_frequency_is_repetition_for_every_kind(shops, batch_rows, kind):
     shops.loc[10, "times"] = 40
     batch_rows(50)
-    repeated, options = shops.loc[shops.index.repeat(shops.times)], KINDS[kind][0]
-    counted = lw.fit(shops, FORMULA, frequency="times", weights="w", **options)
-    assert_same_fit(counted, lw.fit(repeated, FORMULA, weights="w", **options))
+    repeated = shops.loc[shops.index.repeat(shops.times)]
+    counted = lw.fit(shops, FORMULA, frequency="times", weights="w", **OPTIONS[kind])
+    want = lw.fit(repeated, FORMULA, weights="w", **OPTIONS[kind])
+    assert_same_fit(counted, want)
+    assert digits(counted.coefficients()["df"], want.coefficients()["df"]) >= 9
+
+
+@pytest.mark.parametrize("kind", OPTIONS)
+def test_units_origins_and_the_order_of_terms_change_no_test(shops, kind):
+    fit = lw.fit(shops, "sales ~ area + staff + age", **OPTIONS[kind])
+    shops["area"] = shops.area * 1e3 + 1e9
+    other = lw.fit(shops, "sales ~ age + staff + area", **OPTIONS[kind])
+    assert (
+        digits(other.coefficients()[:0:-1, ["t", "df"]], fit.coefficients()[1:, ["t", "df"]]) >= 8
+    )
+    assert digits(other.f_p, fit.f_p) >= 7
+
+
+@pytest.mark.parametrize("kind", OPTIONS)
+def test_a_saved_model_keeps_its_errors(shops, tmp_path, kind):
+    shops.loc[4, "zone"] = "zoo"
+    fit = lw.fit(shops, FORMULA, **OPTIONS[kind])
+    fit.save(tmp_path / "model.json")
+    loaded = lw.load(tmp_path / "model.json")
+    assert (str(loaded), loaded.to_dict()) == (str(fit), fit.to_dict())
+    assert loaded.intervals(shops).equals(fit.intervals(shops))
+    assert loaded.hypothesis("area, staff").equals(fit.hypothesis("area, staff"))
+
+
+@pytest.mark.parametrize("formula", ["sales ~ 1 | zone", "sales ~ 1", "I(0 * sales) ~ area"])
+@pytest.mark.parametrize("kind", OPTIONS)
+def test_a_fit_with_nothing_to_estimate_or_no_error_still_prints(shops, kind, formula):
+    fit = lw.fit(shops, formula, **{"time": "day"} | OPTIONS[kind])
+    assert "Standard errors" in " ".join(str(fit).split())
+    assert np.isnan(fit.f) and not np.isnan(fit.se).any()
 
 
 def test_time_orders_the_rows(shops, batch_rows):
     batch_rows(64)
-    fit = lw.fit(shops, FORMULA, se="HAC", time="day")
+    fit = lw.fit(shops, FORMULA, se="HAC", time="day", lags=5)
     want = lw.fit(shops.sort_values("day"), FORMULA, se="HAC", lags=5)
     assert_same_fit(fit, want)
     assert "5 lags" in str(fit)
@@ -65,19 +104,16 @@ def test_a_source_too_large_to_sort_must_be_in_order(shops, monkeypatch):
 @pytest.mark.parametrize(
     ("change", "options", "says"),
     [
-        (
-            lambda f: {"zone": f.zone.mask(f.index == 4, "z")},
-            {"se": "HC2"},
-            "row 4, the leverage is 1",
-        ),
         (lambda f: {"firm": 1}, {"cluster": "firm"}, "single cluster"),
         (
             lambda f: {"firm": f.firm.mask(f.index == 8)},
             {"cluster": "firm"},
             "row 8, the cluster label",
         ),
-        (lambda f: {}, {"cluster": ["zone", "open"]}, "negative variance"),
-        (lambda f: {}, {"se": "HAC", "time": "year"}, "repeats.*cluster"),
+        (lambda f: {"firm": 1}, {"cluster": "firm", "se": "CR1"}, "single cluster"),
+        (lambda f: {"year": 1}, {"se": "HAC", "time": "year"}, "single time"),
+        (lambda f: {}, {"se": "CR2"}, "--cluster"),
+        (lambda f: {}, {"se": "CR3", "cluster": ["firm", "year"]}, "two cluster columns"),
         (lambda f: {}, {"lags": 3}, "HAC"),
         (lambda f: {}, {"se": "HC1", "cluster": "firm"}, "does not go with"),
     ],
@@ -88,34 +124,76 @@ def test_what_has_no_answer_is_refused(shops, change, options, says):
 
 
 def test_few_clusters_get_notes_and_no_f(shops):
-    fit = lw.fit(shops, FORMULA, cluster="zone")
+    fit = lw.fit(shops, "sales ~ area + staff + age", cluster="zone", se="CR1")
     assert fit.to_dict()["f"] is None
     assert "only 3 clusters" in fit.notes[0] and "singular" in fit.notes[1]
-    assert "clustered by zone (3 clusters)" in " ".join(str(fit).split())
+    assert "CR1, clustered by zone (3 clusters)" in " ".join(str(fit).split())
 
 
-@pytest.mark.parametrize("kind", ["classical", *KINDS])
-def test_intervals_cover_at_about_95_percent(kind):
-    """1,000 draws give a standard error of 0.7 points."""
-    rng, n = np.random.default_rng(7), 1600
-    firm, year = np.divmod(np.arange(n), 40)
+def test_a_two_way_covariance_has_no_negative_variance():
+    rng, i = np.random.default_rng(3), np.arange(200)
+    data = pd.DataFrame(rng.normal(size=(200, 5)), columns=[*"abcdy"]).assign(
+        firm=i // 5, year=i % 5
+    )
+    formula = "y ~ a + b + c + d"
+    model = smf.ols(formula, data)
+    root = np.linalg.cholesky(model.exog.T @ model.exog)
+    by_firm, by_year, both = (
+        root.T
+        @ model.fit(cov_type="cluster", cov_kwds={"groups": groups}).cov_params().values
+        @ root
+        for groups in (i // 5, i % 5, data[["firm", "year"]].to_numpy())
+    )
+    values, vectors = np.linalg.eigh(both)
+    assert values[0] < 0 < values[-1]
+    one_way = np.maximum(*(np.diag(vectors.T @ each @ vectors) for each in (by_firm, by_year)))
+    want = (vectors * np.where(values < 0, one_way, values)) @ vectors.T
+    fit = lw.fit(data, formula, cluster=["firm", "year"])
+    assert digits(root.T @ fit.vcov @ root, want, 0.01) >= 10
+    assert "negative variance" in " ".join(fit.notes)
+    assert np.isfinite(fit.intervals(data).to_numpy()).all()
+
+
+@pytest.mark.parametrize("cluster", ["firm", ["firm", "year"]])
+@pytest.mark.parametrize("origin", [0, 1000])
+def test_the_sparse_sums_of_a_large_factor_give_the_same_errors(
+    shops, monkeypatch, batch_rows, cluster, origin
+):
+    batch_rows(70)
+    shops["age"] += origin
+    formula, options = "sales ~ area + zone * age + C(staff)", {"cluster": cluster, "weights": "w"}
+    dense = lw.fit(shops, formula, **options)
+    monkeypatch.setattr("leastwise.estimate.robust.totals._MOST_DENSE_DUMMIES", 0)
+    assert_same_fit(lw.fit(shops, formula, **options), dense, 9)
+
+
+def drawn(kind, rng):
+    """Errors of the sort that this kind allows for. CR1 needs many clusters."""
+    firm, year = np.divmod(np.arange(1600), 8 if kind == "one-way" else 40)
 
     def draw():
-        values = rng.normal(size=n)
-        if kind == "HAC":
+        values, by_firm, by_year = rng.normal(size=(3, 1600))
+        if kind == "own lags":
             return values + 0.5 * np.roll(values, 1)
-        by_firm, by_year = rng.normal(size=(2, 40))
-        return values + by_firm[firm] * ("way" in kind) + by_year[year] * (kind == "two-way")
+        by_firm *= "cluster" in OPTIONS.get(kind, ())
+        return values + by_firm[firm] + by_year[year] * (kind == "two-way")
 
-    covered = 0
-    for _ in range(1000):
-        x = draw()
-        y = 2 * x + draw() * (1 + np.abs(x) if "HC" in kind else 1)
-        data = {"x": x, "y": y, "firm": firm, "year": year}
-        slope = lw.fit(data, "y ~ x", **KINDS.get(kind, ({},))[0]).to_dict()["coefficients"][1]
+    x = draw()
+    y = 2 * x + draw() * (1 + np.abs(x) if kind == "HC3" else 1)
+    return {"x": x, "y": y, "firm": firm, "year": year}
+
+
+@pytest.mark.parametrize("kind", ["classical", "HC3", "one-way", "CR2", "two-way", "own lags"])
+def test_intervals_cover_at_about_95_percent(kind):
+    """The bounds are binomial: a kind that covers 95% breaks each for one seed in 2,000."""
+    rng, draws, covered = np.random.default_rng(7), 500, 0
+    for _ in range(draws):
+        slope = lw.fit(drawn(kind, rng), "y ~ x", **OPTIONS.get(kind, {})).to_dict()[
+            "coefficients"
+        ][1]
         covered += slope["low"] < 2 < slope["high"]
-    print(f"{kind}: {covered / 10}%")
-    assert 925 <= covered <= 970
+    least, most = binom.interval(0.999, draws, 0.95)
+    assert least <= covered <= most
 
 
 @pytest.mark.parametrize("kind", ["nonrobust", "HC3"])

@@ -12,26 +12,6 @@ from leastwise.arrays import Floats
 _CACHED_CELLS = 20_000
 
 
-def andrews_lags(no_lag: Floats, one_lag: Floats, series: Floats, n: float) -> int:
-    """Andrews's choice, which takes each combination of the scores in `series` to be AR(1).
-
-    It is given their meats with no lag and with one. Each series counts at unit variance.
-    """
-    squares, both = (np.vecdot(series @ meat, series) for meat in (no_lag, one_lag))
-    varies = squares > 1e-9 * np.abs(no_lag).max(initial=0) * np.vecdot(series, series)
-    if not varies.any():
-        return 0
-    rho = (both[varies] / squares[varies] - 1).clip(1 / n - 1, 1 - 1 / n)
-    alpha = np.average((2 * rho / (1 - rho**2)) ** 2, weights=((1 + rho) / (1 - rho)) ** 2)
-    return int(min(1.1447 * (alpha * n) ** (1 / 3), n - 1))
-
-
-def fixed_b(lags: int, n: float) -> tuple[float, float]:
-    """The share of the variance that the meat shows on average, and its degrees of freedom."""
-    b = (lags + 1) / n
-    return 1 - b + b * b / 3, 1.5 / b
-
-
 @dataclass(frozen=True, eq=False)
 class Lagged:
     meat: Floats

@@ -15,6 +15,7 @@ from leastwise.arrays import Floats
 from leastwise.infer.leverage import Spectra
 
 _CACHED_CELLS = 1 << 16
+_MANY_ROWS, _MOST_WORK = 500, 2e10
 _LARGEST_JOINT = 2500
 """Clusters times restrictions, up to which Γ is written out."""
 
@@ -40,12 +41,20 @@ class Satterthwaite:
     """ρ, the variance of a cluster's effect."""
     pool: Pool | None = None
 
+    @np.errstate(all="ignore")
     def each(self, z: Floats) -> Floats:
         """For each row of z by itself."""
         count, _, width = self.clusters.vectors.shape
-        step = max(_CACHED_CELLS // max(count * width, 1), 16)
-        runs = [self._each(z[start : start + step]) for start in range(0, len(z), step)]
-        return np.concatenate([np.zeros(0), *runs])
+        moments, cells = self._moments, count * width
+        if len(z) >= _MANY_ROWS and self._suits_polynomials:
+            moments, cells = self._moments_by_polynomials, width * width
+        step = max(_CACHED_CELLS // max(cells, 1), 32)
+        runs = (moments(z[start : start + step]) for start in range(0, len(z), step))
+        mean, squares = np.hstack([np.zeros((2, 0)), *runs])
+        if self.pool:
+            meat, weighted = (np.vecdot(z @ m, z) for m in (self.pool.meat, self.pool.weighted))
+            mean, squares = mean + meat, squares + meat * weighted
+        return mean * mean / squares  # type: ignore[no-any-return]
 
     def together(self, basis: Floats) -> float:
         """Of the Wishart with the same total variance: Pustejovsky and Tipton's HTZ."""
@@ -89,17 +98,40 @@ class Satterthwaite:
         cross = pulls @ fitted.mT
         return alone @ alone.mT + cross + cross.mT, fitted, pulls
 
-    @np.errstate(all="ignore")
-    def _each(self, z: Floats) -> Floats:
+    def _moments(self, z: Floats) -> Floats:
+        """tr Γ and tr Γ² for each row of z."""
         alone, fitted, pulls = (factor.swapaxes(0, 1) for factor in self._factors(z))
         cross = 2 * np.einsum("ngp,ngp->ng", pulls, fitted)
         diagonal = np.einsum("ngr,ngr->ng", alone, alone) + cross
-        off_diagonal = _squared_norms(pulls, fitted) - np.vecdot(cross, cross)
-        mean, squares = diagonal.sum(axis=1), np.vecdot(diagonal, diagonal) + off_diagonal.clip(0)
-        if self.pool:
-            meat, weighted = (np.vecdot(z @ m, z) for m in (self.pool.meat, self.pool.weighted))
-            mean, squares = mean + meat, squares + meat * weighted
-        return mean * mean / squares  # type: ignore[no-any-return]
+        off_diagonal = (_squared_norms(pulls, fitted) - np.vecdot(cross, cross)).clip(0)
+        return np.array([diagonal.sum(axis=1), np.vecdot(diagonal, diagonal) + off_diagonal])
+
+    def _moments_by_polynomials(self, z: Floats) -> Floats:
+        """The same, as a quadratic and a quartic in z, whose cost is not by the cluster."""
+        first, second = np.triu_indices(z.shape[1])
+        products, (quadratic, quartic) = z[:, first] * z[:, second], self._polynomials
+        return np.array([products @ quadratic, np.vecdot(products @ quartic, products)])
+
+    @cached_property
+    def _suits_polynomials(self) -> bool:
+        count, _, width = self.clusters.vectors.shape
+        is_quicker = width**2 < 50 * count and count**2 * width**4 < _MOST_WORK
+        # Terms that are hugely inflated would cancel, and swamp the rest.
+        return bool(is_quicker and self.clusters.inflation(self.power).max(initial=0) < 100)
+
+    @cached_property
+    def _polynomials(self) -> tuple[Floats, Floats]:
+        width = self.clusters.vectors.shape[2]
+        diagonal, fitted, pulls = self._blocks(np.eye(width))
+        first, second = np.triu_indices(width)
+        quadratic, quartic = np.zeros(len(first)), np.zeros((len(first),) * 2)
+        for g in range(len(diagonal)):
+            blocks = pulls @ fitted[g].T + fitted @ pulls[g].T
+            blocks[g] = diagonal[g]
+            terms = (blocks + blocks.mT)[:, first, second] / (1 + (first == second))
+            quadratic += terms[g]
+            quartic += terms.T @ terms
+        return quadratic, quartic
 
 
 def _squared_norms(a: Floats, b: Floats) -> Floats:

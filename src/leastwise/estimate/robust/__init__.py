@@ -54,15 +54,15 @@ def refuse_conflicts(options: Options, spec: Spec) -> None:
     if options.penalty:
         why = "penalty does not go with se. A penalised fit has no standard errors."
     elif spec.cluster and not se.startswith("CR"):
-        why = f"cluster does not go with {se} errors. Leave out se, or choose CR1, CR2 or CR3."
+        why = f"cluster does not go with se of {se}. Leave out se, or choose CR1, CR2 or CR3."
     elif se.startswith("CR") and not spec.cluster:
         why = f"{se} errors need the clusters' column. Add --cluster (cluster= in Python)."
     elif se != "CR1" and len(spec.cluster) > 1:
         why = f"{se} does not go with two cluster columns. Leave out se, or cluster by one."
     elif se in ("HC2", "HC3") and len(spec.absorbed) > 1:
         why = (
-            f"{se} does not go with several absorbed factors, since it needs each row's leverage. "
-            "Use HC1, or cluster."
+            f"HC2 and HC3 need each row's leverage, so {se} does not go with several absorbed "
+            "factors. Use HC1, or cluster."
         )
     elif se == "HAC" and spec.absorbed and spec.time is None:
         why = (

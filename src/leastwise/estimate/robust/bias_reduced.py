@@ -10,7 +10,7 @@ from leastwise.arrays import Floats, Mask
 from leastwise.estimate.robust.alone import Company
 from leastwise.estimate.robust.decided import Deciders, Grouping
 from leastwise.estimate.robust.residuals import Residuals, one_copy
-from leastwise.estimate.robust.spectra import spectra
+from leastwise.estimate.robust.spectra import spectra, squared_sizes
 from leastwise.estimate.robust.totals import Totals, column_key, totals
 from leastwise.infer.covariance import Covariance
 from leastwise.infer.leverage import Spectra
@@ -21,8 +21,11 @@ _POWERS = {"CR2": 0.5, "CR3": 1.0}
 
 EXACT_CELLS = 1 << 19
 """If all the clusters' matrices take no more, none is approximated."""
-SLIGHT_LEVERAGE = 0.01
-"""A cluster's total, below which the single factor errs by under 0.5% for CR2."""
+SLIGHT_TOTAL = 0.01
+"""A cluster's leverage, below which the single factor errs by under 0.5% for CR2."""
+EXACT_WORK, SLIGHT_SIZE = 2e8, 0.03
+"""Among many columns, a larger total may still be spread thin. If the matrices would take more
+work, it is the root of the sum of the squared eigenvalues that must be slight."""
 ALL_KEPT = 250
 """Among more clusters, the model keeps only those with 1/250 of the leverage in some direction."""
 _KEPT_CELLS, _KEPT_WORK, _MOST_KEPT = 1 << 21, 4e9, 2000
@@ -38,12 +41,9 @@ def bias_reduced(residuals: Residuals, kind: str) -> Covariance:
     found.require_several(column)
     assert found.leverage is not None
     ranks = np.minimum(found.sizes, rank)
-    is_exact = (ranks > 0) & (
-        (found.leverage > SLIGHT_LEVERAGE) | (ranks.sum() * rank <= EXACT_CELLS)
-    )
+    is_exact, typical = _screened(grouping, found, ranks)
     may_keep = _room_for(found.leverage * is_exact, ranks, rank)
 
-    typical = found.leverage / np.maximum(ranks, 1)
     meat, pooled, weighted = np.zeros((3, rank, rank))
     if (is_slight := (ranks > 0) & ~is_exact).any():
         scales = np.where(is_slight, 1 - typical, np.inf) ** -power
@@ -72,6 +72,19 @@ def bias_reduced(residuals: Residuals, kind: str) -> Covariance:
         remarks=residuals.remarks(),
     )
     return deciders.marked(covariance, model)
+
+
+def _screened(grouping: Grouping, found: Totals, ranks: Floats) -> tuple[Mask, Floats]:
+    """The clusters that get their matrix; and a typical eigenvalue of each of the others."""
+    leverage, width = found.leverage, grouping.residuals.model.solution.rank
+    assert leverage is not None
+    is_exact = (ranks > 0) & ((leverage > SLIGHT_TOTAL) | (ranks.sum() * width <= EXACT_CELLS))
+    typical = leverage / np.maximum(ranks, 1)
+    if (ranks[is_exact] ** 2).sum() * width > EXACT_WORK:
+        squares = squared_sizes(grouping.residuals, grouping.key)
+        is_exact &= squares > SLIGHT_SIZE**2
+        typical = np.clip(squares / leverage.clip(1e-300), typical, leverage)
+    return is_exact, typical * ~is_exact
 
 
 def _room_for(leverage: Floats, ranks: Floats, width: int) -> Mask:

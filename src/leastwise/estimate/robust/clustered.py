@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from leastwise.arrays import Floats
 from leastwise.design.cells import CellSums
 from leastwise.estimate.robust.decided import Deciders, Grouping
 from leastwise.estimate.robust.residuals import Residuals
@@ -26,35 +27,39 @@ def clustered(residuals: Residuals, kind: str) -> Covariance:
         deciders += Grouping(residuals, name, key).deciders(table, meat)
 
     counts = tuple(table.count for table in tables)
-    fewest, meat = min(counts), np.zeros_like(meats[0])
-    for own, count, sign in zip(meats, counts, (1, 1, -1), strict=False):
+    fewest, parameters = min(counts), residuals.parameters(_nested(residuals, nesting))
+    for meat, count in zip(meats, counts, strict=True):
         count = fewest if model.absorbed else count  # as in fixest, or else as in sandwich
-        meat += sign * count / (count - 1) * own
-    meat *= (n - 1) / (n - residuals.parameters(_nested(residuals, nesting)))
+        meat *= count / (count - 1) * (n - 1) / (n - parameters)
 
     remarks = residuals.remarks()
     if fewest < _FEW:
         remarks += (f"With only {fewest} clusters, the errors may be too small.",)
-    covariance = Covariance(kind, fewest - 1.0, 0.0, meat, counts[:2], remarks=remarks)
+    covariance = Covariance(kind, fewest - 1.0, meat=meats[0], clusters=counts[:2], remarks=remarks)
     covariance = deciders.marked(covariance, model)
-    return _semi_definite(covariance) if len(columns) > 1 else covariance
+    return _two_way(covariance, *meats) if len(columns) > 1 else covariance
 
 
-def _semi_definite(covariance: Covariance) -> Covariance:
-    """Cameron, Gelbach and Miller's repair, made on z so that the columns' units do not matter."""
-    meat, decided = covariance.meat, covariance.decided
-    assert meat is not None
+def _two_way(covariance: Covariance, first: Floats, second: Floats, pairs: Floats) -> Covariance:
+    """Along an axis where the variance is negative, the larger one-way variance takes its place.
+
+    Cameron, Gelbach and Miller put zero there, which would claim certainty. The axes are those on
+    z, so that the columns' units do not matter.
+    """
+    meat, decided = first + second - pairs, covariance.decided
     if decided is not None:
         others = np.eye(len(meat)) - decided.T @ decided
         meat = others @ meat @ others
-    values, vectors = np.linalg.eigh(meat)
-    if values.min(initial=0) >= -1e-13 * values.max(initial=0):
+    values, axes = np.linalg.eigh(meat)
+    is_negative = values < -1e-13 * np.abs(values).max(initial=0)
+    if not is_negative.any():
         return replace(covariance, meat=meat)
+    one_way = np.maximum(*(np.vecdot(axes, own @ axes, axis=0) for own in (first, second)))
+    meat = (axes * np.where(is_negative, one_way, values.clip(0))) @ axes.T
     remark = (
-        "Clustering two ways gave some combinations of terms a negative variance, which is set to "
-        "zero. Clustering by one column, the one with fewer clusters, would be safer."
+        "Clustering two ways gave some combinations of terms a negative variance, so they have the "
+        "larger of their one-way variances instead."
     )
-    meat = (vectors * values.clip(0)) @ vectors.T
     return replace(covariance, meat=meat, remarks=(*covariance.remarks, remark))
 
 

@@ -11,8 +11,9 @@ from leastwise.errors import DataError, counted, quote
 from leastwise.estimate.robust.decided import Grouping, deciding_rows
 from leastwise.estimate.robust.residuals import Residuals, one_copy
 from leastwise.estimate.robust.totals import totals
+from leastwise.infer.bandwidth import andrews_lags, degrees_of_freedom, unbiased
 from leastwise.infer.covariance import Covariance
-from leastwise.infer.lagged import Lagged, andrews_lags, fixed_b
+from leastwise.infer.lagged import Lagged
 from leastwise.options.fitting import MOST_LAGS
 from leastwise.passes.fitted import FittedRows
 from leastwise.passes.split import times_in
@@ -88,8 +89,7 @@ def _over_time(
             f"The errors stay related for so long that {counted(lags, 'lag')} may be too few. If "
             "the series wander or trend, fit their changes instead."
         )
-    share, most = fixed_b(lags, length)
-    meat = meats(lags)[0] / share
-    return Covariance(
-        "HAC", float(min(df, most)), meat=meat, lags=lags, chose_lags=True, remarks=tuple(remarks)
-    )
+    meat = (no_lag, one_lag)[lags] if lags < 2 else meats(lags)[0]
+    meat = unbiased(meat, no_lag, one_lag, lags, length)
+    df = float(min(df, degrees_of_freedom(lags, length)))
+    return Covariance("HAC", df, meat=meat, lags=lags, chose_lags=True, remarks=tuple(remarks))

@@ -14,34 +14,61 @@ from leastwise.arrays import Floats, Integers, to_host
 from leastwise.design.cells import CellSums
 from leastwise.estimate.robust.alone import Company
 from leastwise.estimate.robust.residuals import Basis, Residuals
-from leastwise.estimate.robust.totals import Key, Totals
+from leastwise.estimate.robust.totals import Key, Totals, totals
 from leastwise.infer.leverage import Spectra
-from leastwise.moments.block import Block
-from leastwise.moments.products import cross_products, densified, level_products
+from leastwise.moments.block import Block, even_slices
+from leastwise.moments.products import cross_products, densified, dot, level_products
 from leastwise.passes.fitted import FittedRows
 from leastwise.read.labels import Labels, Levels
+from leastwise.read.threads import ordered_map
 
-_CELLS_A_PASS = 1 << 23
+_CELLS_A_PASS, _CELLS_A_THREAD = 1 << 22, 1 << 15
 _WIDEST_BY_LEVEL = 64
 _LEAST_WIDTH_FOR_ROWS = 8
+_PROBES = 4
 
 
 def spectra(
-    residuals: Residuals, key: Key, totals: Totals, chosen: Integers
+    residuals: Residuals, key: Key, found: Totals, chosen: Integers
 ) -> Iterator[tuple[Integers, Spectra]]:
     """Some of the chosen clusters, with their spectra, until all are done."""
     model, basis, company = residuals.model, residuals.basis, residuals.company
-    rank, sizes = model.solution.rank, totals.sizes[chosen]
+    rank, sizes = model.solution.rank, found.sizes[chosen]
     is_small = sizes < rank * (rank >= _LEAST_WIDTH_FOR_ROWS)
     for part in _parts(chosen[~is_small], np.full((~is_small).sum(), len(basis.to_z) ** 2)):
-        work = partial(_products, key, totals.labels[part], company, basis)
+        work = partial(_products, key, found.labels[part], company, basis)
         products = residuals.run(work, dense=not basis.is_own).sums
-        yield part, Spectra.of_products(basis.whitened(products), products[:, 0] @ basis.to_z)
+        runs = even_slices(len(part), max(_CELLS_A_THREAD // products[0].size, 1))
+        each = ordered_map(partial(_decomposed, basis), (products[run] for run in runs))
+        yield part, Spectra.joined([*each])
     for part in _parts(chosen[is_small], 2 * rank * sizes[is_small]):
-        found = residuals.run(partial(_rows, key, totals.labels[part], company))
-        for members, rows in _stacked(*map(np.concatenate, zip(*found, strict=True))):
+        pieces = residuals.run(partial(_rows, key, found.labels[part], company))
+        for members, rows in _stacked(*map(np.concatenate, zip(*pieces, strict=True))):
             roots, weighted = rows[..., :1], rows[..., 1:]
             yield part[members], Spectra.of_rows(weighted, (roots * weighted).sum(axis=1))
+
+
+def _decomposed(basis: Basis, products: Floats) -> Spectra:
+    return Spectra.of_products(basis.whitened(products), products[:, 0] @ basis.to_z)
+
+
+def squared_sizes(residuals: Residuals, key: Key) -> Floats:
+    """Roughly, each cluster's sum of squared eigenvalues: Hutchinson's mean of |z'z r|².
+
+    The directions r are random, but always the same.
+    """
+    model = residuals.model
+    probes = np.random.default_rng(0).normal(size=(_PROBES, model.solution.rank))
+    sizes = np.zeros(1)
+    for probe in probes @ model.whitening.rows.T:
+        (found,), _ = totals(residuals, [key], False, scores=partial(_along, probe))
+        sizes = sizes + found.squared_scores() / _PROBES
+    return sizes
+
+
+def _along(probe: Floats, rows: FittedRows) -> Floats:
+    values = to_host(dot(rows.block, rows.model.solution.centre, probe))
+    return values if rows.weights is None else values * rows.weights
 
 
 def _parts(clusters: Integers, cells: Floats) -> list[Integers]:

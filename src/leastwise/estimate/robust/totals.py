@@ -74,10 +74,16 @@ class Totals:
             gram = np.block([[dense.T @ dense, cross.T], [cross, (dummies.T @ dummies).toarray()]])
             return self.to_z.T @ gram @ self.to_z  # type: ignore[no-any-return]
         meat = np.zeros((self.to_z.shape[1],) * 2)
-        for run in even_slices(len(self), max(_CELLS // len(self.to_z), 1024)):
+        for run in self._runs():
             scores = self.scores(run) if scales is None else self.scores(run) * scales[run, None]
             meat += scores.T @ scores
         return meat
+
+    def squared_scores(self) -> Floats:
+        return np.concatenate([np.vecdot(z, z) for z in map(self.scores, self._runs())])
+
+    def _runs(self) -> list[slice]:
+        return even_slices(len(self), max(_CELLS // len(self.to_z), 1024))
 
     def gathered(self, codes: Integers, labels: Levels) -> "Totals":
         """In larger clusters."""
@@ -100,12 +106,13 @@ def totals(
     keys: Sequence[Key],
     with_facts: bool,
     also: Callable[[FittedRows], Any] = lambda rows: None,
+    scores: Callable[[FittedRows], Floats] = lambda rows: rows.scores,
 ) -> tuple[list[Totals], Any]:
     """By each key and then, if there are two, by their pairs; and the sum of some other work."""
     model, company = residuals.model, residuals.company
     lengths = residuals.lengths if with_facts else None
     (cells, strips), other = residuals.run(
-        lambda rows: (_sums(keys, lengths, company, rows), also(rows))
+        lambda rows: (_sums(keys, lengths, company, rows, scores(rows)), also(rows))
     )
     dense, facts = np.hsplit(cells.sums, [-_FACTS]) if lengths else (cells.sums, None)
     dummies = _sparse(cells, strips, model.design.width - dense.shape[1]) if strips else None
@@ -118,7 +125,7 @@ def totals(
 
 
 def _sums(
-    keys: Sequence[Key], lengths: Lengths | None, company: Company, rows: FittedRows
+    keys: Sequence[Key], lengths: Lengths | None, company: Company, rows: FittedRows, scores: Floats
 ) -> tuple[CellSums, tuple[CellSums, ...]]:
     block, centre = rows.block, rows.model.solution.centre
     clusters, strips = [key(rows.sample.batch) for key in keys], []
@@ -126,11 +133,11 @@ def _sums(
         for strip, span in block.placed_strips():
             columns = Labels(strip.codes, np.arange(span.start, span.stop) - block.dense_width)
             values = 1.0 if strip.values is None else to_host(as_float(strip.values))
-            strips.append(CellSums.counted([*clusters, columns], rows.scores * values))
+            strips.append(CellSums.counted([*clusters, columns], scores * values))
         block = Block(block.panels, block.size)
 
     def add_up(codes: Integers, count: int) -> Floats:
-        sums = level_sums(block, centre, rows.scores, codes, count)
+        sums = level_sums(block, centre, scores, codes, count)
         if lengths is None:
             return sums
         copies, precision, leverage = (
