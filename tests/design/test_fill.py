@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from every_source import SOURCES
+from scipy.sparse import csr_array
 from support import digits, shared
 
 import leastwise as lw
@@ -100,3 +101,17 @@ def test_every_ames_house_is_scored(command, tmp_path):
     assert found["cv"]["n"] == 2930
     assert found["cv"]["rmse"] < 1.03 * 0.136  # scikit-learn's imputer, one-hot and RidgeCV
     assert np.isfinite(lw.load(model).predict(houses)).all()
+
+
+def test_tensors_are_filled_and_transformed_where_they_lie(gappy):
+    torch = pytest.importorskip("torch")
+    columns = {name: gappy[name].to_numpy(float) for name in ("sales", "area", "age", "staff")}
+    tensors = {name: torch.tensor(values) for name, values in columns.items()}
+    formula = "sales ~ ns(area, 3) + cut(age, 3) + ifelse(staff > 3 & area < 50, round(age), 1)"
+    fit, want = (lw.fit(rows, formula, missing="fill") for rows in (tensors, columns))
+    assert digits(fit.predict(tensors), want.predict(columns)) >= 10
+
+
+def test_a_sparse_matrix_is_not_filled(gappy):
+    with pytest.raises(lw.OptionError, match="sparse"):
+        lw.fit(csr_array(gappy[["area", "staff"]]), gappy.sales.to_numpy(), missing="fill")

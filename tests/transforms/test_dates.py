@@ -72,3 +72,8 @@ def test_a_level_for_every_row_is_refused_with_the_way_out(monthly):
 def test_numbers_are_not_dates(shops, term):
     with pytest.raises(lw.FormulaError, match="needs dates"):
         lw.fit(shops, f"sales ~ {term}")
+
+
+def test_words_are_not_dates(shops):
+    with pytest.raises(lw.DataError, match=r"row 0, 'zone' is .* not a period"):
+        lw.fit(shops, "sales ~ month(zone)")

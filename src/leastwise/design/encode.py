@@ -67,8 +67,8 @@ class Encoder:
             return _without_factors(self.spec), {}
         found = {i: self.labels(self.spec.variables[i]).compact() for i in self.spec.factors}
         for labels in found.values():
-            edges = labels.levels[[0, -1]] if labels.levels.dtype.kind == "f" else 0
-            if labels.codes.min() < 0 or not np.isfinite(edges).all():
+            numbers = labels.levels if labels.levels.dtype.kind == "f" else 0
+            if labels.codes.min() < 0 or not np.isfinite(numbers).all():
                 raise self.first_fault()
         design = Design(self.spec, {i: labels.levels for i, labels in found.items()})
         return design, {i: labels.codes for i, labels in found.items()}

@@ -37,7 +37,7 @@ def refits(
         for held, own in zip(chunk, learn(whole.data, [turns[h] for h in chunk]), strict=True):
             data = replace(whole.data, spec=own)
             # It takes the whole's route, which spares a pass.
-            kept = {key: found for key, found in whole.kept.items() if key in ["wide"]}
+            kept = {key: whole.kept[key] for key in whole.kept.keys() & {"wide"}}
             siblings.append(TrainingSet(data, turns[held], siblings=siblings, kept=kept))
         yield from zip(chunk, siblings, strict=True)
 

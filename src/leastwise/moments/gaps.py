@@ -6,8 +6,10 @@ from importlib import import_module
 import numpy as np
 
 from leastwise.arrays import Array, Floats, as_float, beside, namespace, to_host
+from leastwise.errors import OptionError
 from leastwise.moments.block import Block
 from leastwise.moments.engine import is_compiled
+from leastwise.sparse import Sparse
 
 _COMPILED = "leastwise.moments.compiled.gaps"
 _HEAD = 256
@@ -15,6 +17,10 @@ _HEAD = 256
 
 def present_means(block: Block, frequency: Floats | None) -> tuple[Floats, Floats]:
     """How many values each column has, and their mean. That of equal values is exact."""
+    if Sparse in map(type, block.panels):
+        raise OptionError(
+            "A sparse matrix cannot be filled. Fill its gaps first, or pass it dense."
+        )
     head = np.column_stack([to_host(panel[:_HEAD]) for panel in block.panels]).astype(float)
     centre = head[np.isfinite(head).argmax(axis=0), np.arange(head.shape[1])]
     centre[~np.isfinite(centre)] = 0
@@ -34,6 +40,7 @@ def present_means(block: Block, frequency: Floats | None) -> tuple[Floats, Float
 
 def filled(panel: Array, means: Sequence[float]) -> Array:
     """A vector or a matrix, with each column's mean in its gaps."""
+    panel = np.asarray(panel) if isinstance(panel, Sparse) else panel
     xp = namespace(panel)
     if not (xp.isdtype(panel.dtype, "real floating") and len(panel) and xp.isnan(xp.max(panel))):
         return panel

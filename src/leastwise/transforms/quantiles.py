@@ -96,12 +96,16 @@ class Distribution:
 
     def _binned(self, wider: "Distribution") -> Floats:
         shift, first, size = wider._grid
-        if self.values is not None:
+        if self.values is None:
+            own, start, count = self._grid
+            if own == shift:
+                return np.pad(self.counts, (start - first, first + size - start - count))  # type: ignore[arg-type]
+            bins: Integers = np.arange(start, start + count) >> (shift - own)
+        elif self.least > 0:  # whose keys are their bits
+            bins = self.values.view(np.int64) >> shift
+        else:
             bins = _keys(self.values + 0.0)  # the sum makes -0.0 into 0.0
             bins >>= shift
-        else:
-            own, start, count = self._grid
-            bins = np.arange(start, start + count) >> (shift - own)
         bins -= first
         return np.bincount(bins, self.counts, size).astype(float, copy=False)
 
@@ -110,25 +114,25 @@ def quantiles(
     node: Node, shares: Sequence[float], within: Span | None = None
 ) -> Generator[Gather, Any, list[float] | None]:
     """R's usual quantiles of an expression, or of its values in a span. None if there are none."""
-    spans = [within]
-    found = yield partial(_gathered, node, spans)
+    found = yield partial(_gathered, node, [within])
     if found[within] is None:
         return None
     positions = (found[within].total - 1) * np.array(shares)
     ranks = np.append(np.floor(positions), np.ceil(positions))
-    ends = {0: found[within].least, found[within].total - 1: found[within].most}
-    sought = found[within].narrowed(ranks)
+    whole = found[within]
+    ends = {0: whole.least, whole.total - 1: whole.most}
     sought = [
         ((ends[rank],) * 2, 0) if rank in ends else each
-        for rank, each in zip(ranks.tolist(), sought, strict=True)
+        for rank, each in zip(ranks.tolist(), whole.narrowed(ranks), strict=True)
     ]
     while wide := {span for span, _ in sought if span[0] < span[1]}:
-        clipped = {s: (max(s[0], min(ends.values())), min(s[1], max(ends.values()))) for s in wide}
+        clipped = {span: (max(span[0], whole.least), min(span[1], whole.most)) for span in wide}
         found = yield partial(_gathered, node, list(clipped.values()))
-        sought = [
-            found[clipped[span]].narrowed(np.array([rank]))[0] if span in wide else (span, rank)
-            for span, rank in sought
-        ]
+        for span in wide:
+            own = [k for k, each in enumerate(sought) if each[0] == span]
+            narrower = found[clipped[span]].narrowed(np.array([sought[k][1] for k in own]))
+            for k, each in zip(own, narrower, strict=True):
+                sought[k] = each
     low, high = np.reshape([span[0] for span, _ in sought], (2, -1))
     share = positions % 1
     return np.where(low == high, low, (1 - share) * low + share * high).tolist()  # type: ignore[no-any-return]
