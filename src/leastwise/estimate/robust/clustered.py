@@ -54,7 +54,7 @@ def _two_way(covariance: Covariance, first: Floats, second: Floats, pairs: Float
     is_negative = values < -1e-13 * np.abs(values).max(initial=0)
     if not is_negative.any():
         return replace(covariance, meat=meat)
-    one_way = np.maximum(*(np.vecdot(axes, own @ axes, axis=0) for own in (first, second)))
+    one_way = np.maximum(*(np.diagonal(axes.T @ own @ axes) for own in (first, second)))
     meat = (axes * np.where(is_negative, one_way, values.clip(0))) @ axes.T
     remark = (
         "Clustering two ways gave some combinations of terms a negative variance, so they have the "

@@ -1,6 +1,6 @@
 """How often a 95% interval holds the truth, and a 5% joint test keeps it. Prints a Markdown table.
 
-    python benchmarks/coverage.py [DRAWS [WORD ...]]
+    python benchmarks/intervals.py [DRAWS [WORD ...]]
 
 The true slopes are zero. With words, only the designs whose name holds one of them.
 """
