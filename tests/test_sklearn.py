@@ -91,3 +91,11 @@ def test_several_targets_share_one_pass(alpha, form, monkeypatch):
     assert digits(together.coef_, alone.coef_) > 10
     assert digits([f.se for f in together.fit_], [f.se for f in alone.fit_]) > 10
     assert together.fit_[1].formula == alone.fit_[1].formula
+
+
+def test_partial_fit_may_start_with_fewer_rows_than_columns():
+    rng = np.random.default_rng(0)
+    X, y, model = rng.normal(size=(120, 70)) + 3, rng.normal(size=120), Regressor()
+    for stop in (30, 60, 90, 120):
+        model.partial_fit(X[stop - 30 : stop], y[stop - 30 : stop])
+        assert digits(model.coef_, LinearRegression().fit(X[:stop], y[:stop]).coef_, 0.1) >= 9

@@ -74,3 +74,14 @@ def test_a_diverging_rate_is_refused_with_the_largest_stable_one(shops):
 def test_bad_settings(shops, settings):
     with pytest.raises(lw.OptionError):
         lw.fit(shops, "sales ~ area", solver=lw.GradientDescent(**settings))
+
+
+@pytest.mark.parametrize("terms", [80, 1100])
+def test_wide_data_gets_the_shortest_slopes_and_says_so(terms, tmp_path):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(30, terms)) + 1e4, rng.normal(size=30)
+    lw.fit(X, y, cv=3).save(tmp_path / "model.json")
+    fit = lw.load(tmp_path / "model.json")
+    assert digits(fit.coef[1:], np.linalg.pinv(X - X.mean(0), 1e-9) @ (y - y.mean()), 0.01) >= 9
+    assert (fit.rank, fit.df_resid) == (30, 0) and np.isnan(fit.se).all()
+    assert "outnumber the rows" in str(fit) and digits(fit.predict(X), y, 1) >= 9

@@ -94,7 +94,7 @@ def _rss_gains(model: Model, attached: Attached, sets: Sequence[Integers]) -> Se
         bounded = bounded_terms(design) if model.positive else None
         problem = Shrinkage(sums, design.columns, penalty.l1_ratio if penalty else 1.0, bounded)
         return [*problem.rss_gains((penalty and penalty.alpha) or 0.0, solution.coef, sets)]
-    if moments is None:
+    if moments is None or model.wide_rank:
         return [math.nan] * len(sets)
     if solution.whitening is None:
         solution = solve(moments, Reduction(model.counts, design, moments).problem()).solution

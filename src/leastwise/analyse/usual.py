@@ -52,10 +52,10 @@ class Usual:
         return _rounded(*_about(mean, spread, least, most), least, most)
 
     def levels(self, factor: int) -> Integers:
-        """All but the rare ones."""
+        """All but the rare ones, and at least the two commonest."""
         shares, few = self.mean(factor), self.level_rows(factor) <= FEW_ROWS
-        common = np.flatnonzero((shares >= _RARE / len(shares)) & ~few)
-        return common if len(common) > 1 else np.arange(len(shares))
+        is_common = (shares >= _RARE / len(shares)) & ~few
+        return np.flatnonzero(is_common | (shares >= np.sort(shares)[-2:][0]))
 
     def level_rows(self, factor: int) -> Floats:
         """How many training rows have each level. NaN if the model does not tell."""

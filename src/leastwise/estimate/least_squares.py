@@ -13,7 +13,7 @@ from leastwise.design.reduction import Reduction
 from leastwise.errors import DataError
 from leastwise.estimate.precision import solve_exactly
 from leastwise.estimate.training import TrainingSet
-from leastwise.estimate.wide import all_rows, is_wide
+from leastwise.estimate.wide import WIDE, all_rows, is_wide
 from leastwise.model.record import Estimate, Margins
 from leastwise.moments.block import Block
 from leastwise.moments.moments import Moments
@@ -30,19 +30,26 @@ _MANY_COLUMNS = 20
 
 
 def closed_form(training: TrainingSet, options: Options) -> Estimate:
+    """With many numeric terms and fewer rows, it is the solution of least norm."""
     spec = training.spec
-    if spec.dense_width > _MOST_UNDETERMINED and not spec.factors and is_wide(training.whole):
-        return _least_norm(training)
+    if spec.dense_width <= WIDE or spec.factors or training.earlier:
+        return optimum_among(training)
+    # Moments let the fit be updated, and are kept as long as they are small.
+    by_rows = spec.dense_width > _MOST_UNDETERMINED and is_wide(training.whole)
+    reduction = training.usable(training.levels() if by_rows else training.reduction())
+    if reduction.counts.rows < len(reduction.design.columns):
+        return _least_norm(training, reduction)
     return optimum_among(training)
 
 
-def _least_norm(training: TrainingSet) -> Estimate:
-    reduction = training.usable(training.levels())
+def _least_norm(training: TrainingSet, reduction: Reduction) -> Estimate:
     design, counts = reduction.design, reduction.counts
     rows = all_rows(training.data, design, counts.rows, training.folds)
     solution, rank = Standardised(rows, design.columns).least_norm()
     margins = Margins(rows.means, rows.spreads)
-    return Estimate(design, counts, solution, rows.weight, None, margins=margins, wide_rank=rank)
+    return Estimate(
+        design, counts, solution, rows.weight, reduction.moments, margins=margins, wide_rank=rank
+    )
 
 
 def optimum_among(training: TrainingSet, chosen: Mask | None = None) -> Estimate:

@@ -46,7 +46,7 @@ def non_negative(training: TrainingSet, options: Options) -> Estimate:
     sums = estimate.moments or all_rows(training.data, design, estimate.counts.rows, training.folds)
     problem = Shrinkage(sums, design.columns, 1.0, bounded)
     # Where many solutions fit equally well, a trace of the lasso picks the same one every time.
-    is_unique = estimate.moments and not len(estimate.solution.nulls)
+    is_unique = not (estimate.wide_rank or len(estimate.solution.nulls))
     solution = problem.solution(problem.exactly(0.0 if is_unique else _TRACE * problem.alphas()[0]))
     free = ~bounded | (solution.coef > 0)
     while estimate.moments:

@@ -16,17 +16,19 @@ from leastwise.passes.fitted import training_block
 from leastwise.read.merging import merge_all
 from leastwise.solve.standardised import Rows
 
+WIDE = 50
+"""With more columns than this, and fewer rows, the rows are worked on directly."""
 _MOST_CELLS = 200_000_000
 
 
 def is_wide(training: TrainingSet) -> bool:
-    """Whether there are over 50 terms, and fewer rows."""
+    """Whether there are many terms, and fewer rows."""
     if "wide" not in training.kept:
         spec = training.spec
-        may_be = not training.earlier and bool(spec.factors or spec.dense_width >= 50)
+        may_be = not training.earlier and bool(spec.factors or spec.dense_width >= WIDE)
         may_be = may_be and training.data.count() <= max(MOST_COLUMNS, spec.dense_width)
         found = training.levels() if may_be else None
-        training.kept["wide"] = found and 0 < found.counts.rows < found.design.width > 50
+        training.kept["wide"] = found and 0 < found.counts.rows < found.design.width > WIDE
     return bool(training.kept["wide"])
 
 
