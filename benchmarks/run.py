@@ -99,6 +99,7 @@ if __name__ == "__main__":
         "many_fits",
         "selection",
         "real_tables",
+        "stand_in",
         "processes",
     ):  # each registers its cases
         import_module(module)

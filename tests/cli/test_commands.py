@@ -31,6 +31,11 @@ def process(*words, **options):
             "--weights w --se hac --lags 2 --time day",
             {"weights": "w", "se": "HAC", "lags": 2, "time": "day"},
         ),
+        ("--positive", {"positive": True}),
+        (
+            "--penalty lasso --alpha 1,30 --rule 1se",
+            {"penalty": lw.Lasso(alphas=[1, 30], rule="1se")},
+        ),
         ("--cluster firm --cluster year", {"cluster": ["firm", "year"]}),
         ("--test 0.2 --no-shuffle --cv 3", {"test": 0.2, "shuffle": False, "cv": 3}),
         (
@@ -63,6 +68,24 @@ def test_extras_are_added_to_text_and_to_json(command):
         fit.diagnostics().to_dicts(),
     )
     assert pl.read_csv("rows.csv").equals(fit.rows())
+
+
+def test_importance_the_path_and_effects_at_values(command):
+    words = "fit shops.csv sales~area*zone --penalty ridge --importance --path --at area=30 --at area=60"
+    fit = lw.fit("shops.csv", "sales~area*zone", penalty=lw.Ridge())
+    found, text = command(*words.split(), "--json").json(), command(*words.split()).out
+    assert (found["importance"], found["path"]) == (
+        fit.importance().to_dicts(),
+        fit.path.to_dicts(),
+    )
+    assert found["effects"] == fit.effects(at={"area": [30, 60]}).to_dicts()
+    assert "What matters for sales" in text and "area=60" in text and "nan" not in text
+
+
+@pytest.mark.parametrize("step", ["area +10%", "area=+10%", "area+5", "area=55"])
+def test_a_typed_step(command, step):
+    found = command("contrast", "model.json", "--from", "area=50", "--to", step, "--json").json()
+    assert found["estimate"] == pytest.approx(5 * lw.load("model.json").coef[1])
 
 
 def test_long_and_wide_names_fit_80_columns(shops):

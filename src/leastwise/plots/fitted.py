@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from leastwise.analyse.importance import ranked_terms
 from leastwise.arrays import Floats
 from leastwise.design.encode import Encoder
 from leastwise.design.shown import level_names
@@ -38,6 +39,9 @@ def features(
     names = known_predictors(spec, names) or own or spec.predictors
     if not names:
         raise OptionError("There are no predictors to plot the target against.")
+    if model and len(names) > _MOST_PANELS:
+        ranked = (n for i in ranked_terms(model) for n in sorted(spec.columns_of(spec.terms[i])))
+        names = [name for name in dict.fromkeys([*ranked, *names]) if name in names]
     everything, chosen = rows(), names[:_MOST_PANELS]
     shown, (y, target) = thinned(everything, len(chosen)), target_axis(spec, model)
     heights = [points.values(spec, target) for points in shown]
@@ -63,7 +67,8 @@ def features(
     if unknown:
         words += f" The data leaves some of it undetermined for {listing(unknown, 4)}."
     if len(names) > len(chosen):
-        words += f" These are the first {len(chosen)} of {len(names):,} predictors."
+        words += f" These are the first {len(chosen)} of {len(names):,} predictors"
+        words += ", in order of importance." if model else "."
     return Chart(f"{y.title} against each predictor", words + caption(shown), panels)
 
 
