@@ -165,7 +165,7 @@ def may_be_refused(formula, options):
     questions = {"anova", "vif", "diagnostics"} if stops_short or "penalty" in options else set()
     if "|" in formula:
         questions |= {"diagnostics", "update"}
-    if options.keys() & {"se", "cluster", "test", "cv", "penalty"}:
+    if options.keys() & {"se", "cluster", "penalty"}:
         questions.add("update")
     return questions
 
@@ -212,20 +212,17 @@ def test_no_option_is_silently_ignored(formula):
                 assert moot or told(first | second) != alone, (first, second)
 
 
-@pytest.mark.parametrize(
-    "options", [{"se": "HC1"}, {"test": 0.2}, {"cv": 3}, {"penalty": lw.Lasso()}]
-)
+@pytest.mark.parametrize("options", [{"se": "HC1"}, {"penalty": lw.Lasso()}])
 def test_an_update_that_needs_the_old_rows_is_refused(options):
     with pytest.raises(lw.OptionError, match="old rows"):
         lw.fit(ROWS, "sales ~ area", **options).update(ROWS)
 
 
-def test_an_update_keeps_what_was_learned_and_drops_the_average():
+def test_an_update_keeps_what_was_learned():
     old = lw.fit(THIRDS[0], "log(sales) ~ scale(area)")
     new = old.update(ROWS[200:])
     z = (ROWS.area - THIRDS[0].area.mean()) / THIRDS[0].area.std()
     assert digits(new.coef, lw.fit(ROWS.assign(z=z), "log(sales) ~ z").coef) >= 10
-    assert "average" not in new.intervals(ROWS).columns and "drops it" in new.notes[-1]
 
 
 @pytest.mark.parametrize(

@@ -241,6 +241,23 @@ class Fit:
         )
         return copy_with_predictions(predictor, source, lambda frames: write_table(frames, to))
 
+    def score(
+        self,
+        rows: Any,
+        y: Any = None,
+        level: float = 0.95,
+        *,
+        scale: str | None = None,
+        **reading: Any,
+    ) -> dict[str, Any]:
+        """Judge the model on new rows whose target is known: n, mse, rmse, mae, r2, bias, and the
+        `coverage` of the intervals for one new row."""
+        from leastwise.analyse.score import score
+
+        own = self._reading(reading)
+        predictor = Predictor(self._model, self._scale(scale), level)
+        return score(predictor, open_new(self._model.spec, own, rows, y), own)
+
     def hypothesis(self, restrictions: str | Sequence[str], level: float = 0.95) -> "pl.DataFrame":
         """Test linear restrictions like "TV = Radio, Newspaper = 0": each, and jointly by F.
 

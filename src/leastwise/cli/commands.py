@@ -9,7 +9,9 @@ from leastwise.cli.describe import describe
 from leastwise.cli.fit import fit
 from leastwise.cli.many import each, rolling
 from leastwise.cli.predict import predict
+from leastwise.cli.score import score
 from leastwise.cli.select import select
+from leastwise.cli.show import show
 from leastwise.cli.update import update
 
 
@@ -20,7 +22,19 @@ class _InOrder(click.Group):
 
 @click.group(
     cls=_InOrder,
-    commands=[fit, predict, describe, compare, select, contrast, update, each, rolling],
+    commands=[
+        fit,
+        predict,
+        score,
+        show,
+        describe,
+        compare,
+        select,
+        contrast,
+        update,
+        each,
+        rolling,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, message="leastwise %(version)s", help="Print the version.")

@@ -114,4 +114,4 @@ class TrainingSet:
             precision, lambda each: partial(reduce_sample, each.spec, precision), view, together
         )
         found = found or Reduction.of_no_rows(self.spec, Counts())
-        return self.earlier + self.usable(found) if self.earlier else found
+        return self.earlier + found if self.earlier else found

@@ -4,21 +4,29 @@ import math
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from leastwise.design.layout import Design
 from leastwise.design.reduction import Reduction
+from leastwise.design.select import Sample
 from leastwise.design.spec import Spec
+from leastwise.design.target import log_of_base
 from leastwise.errors import DataError, OptionError, quote
 from leastwise.estimate.estimators import estimator_for
 from leastwise.estimate.fit import assembled
 from leastwise.estimate.robust import classical
 from leastwise.estimate.training import TrainingSet
-from leastwise.model.record import Model
+from leastwise.model.record import Estimate, Model
 from leastwise.options.reading import Reading
 from leastwise.options.roles import column_for
 from leastwise.passes.arrange import refuse_subtotals
+from leastwise.passes.base import Pass, Used
 from leastwise.passes.dataset import Dataset
+from leastwise.passes.fitted import FittedRows
 from leastwise.passes.new_rows import new_dataset, open_new
 from leastwise.read.source import Kind, Source
+
+_FEW_ROWS = 1000
 
 
 def updated(
@@ -27,7 +35,9 @@ def updated(
     """The fit on the model's rows and these, by the same estimator."""
     _require_updatable(model)
     spec, beside = _with_weights(replace(model.spec, time=None), weights)
-    source, options = open_new(spec, reading, rows, y, beside), model.options()
+    source, options = open_new(spec, reading, rows, y, beside), replace(model.options(), cv=None)
+    if source.rough_rows() < _FEW_ROWS and not source.count():
+        return model, source
     data = new_dataset(source, replace(model.design, spec=spec), reading)
     refuse_subtotals(data)
     earlier = Reduction(model.counts, replace(model.design, spec=spec), model.moments)
@@ -42,9 +52,24 @@ def updated(
             f"The saved sums limit this update to a relative error of {estimate.error:.0e}. "
             "For every digit, fit all the rows at once."
         )
+    if model.test or model.folds:
+        remarks.append("The held-out errors were those of the earlier model, so they are dropped.")
+    found: dict[str, Any] = {"covariance": classical(estimate)}
     if model.smearing is not None:
-        remarks.append("The 'average' prediction needs the old rows, so the update drops it.")
-    return assembled(estimate, options, remarks, {"covariance": classical(estimate)}), source
+        found["smearing"] = _smearing(model, estimate, data)
+        remarks.append("The 'average' prediction rests on the old rows' residuals as they were.")
+    return assembled(estimate, options, remarks, found), source
+
+
+def _smearing(old: Model, new: Estimate, data: Dataset) -> float:
+    base = log_of_base(new.spec.target) or 1.0
+
+    def work(sample: Sample) -> float:
+        rows = FittedRows(new, sample)
+        return rows.total(np.exp(rows.residuals * base))
+
+    added = data.run(Pass(work, Used(data.spec, has_gaps=True))) or 0.0
+    return float(((old.smearing or 1.0) * old.counts.n + added) / new.counts.n)
 
 
 def _with_weights(spec: Spec, given: dict[str, Any]) -> tuple[Spec, dict[str, Any]]:
@@ -85,8 +110,6 @@ def _require_updatable(model: Model) -> None:
     needs = {
         "its robust standard errors": model.covariance and model.covariance.meat is not None,
         "the means that fill its gaps": model.spec.fills is not None,
-        "its held-out score": model.test,
-        "its cross-validated error": model.folds,
         "its choice of alpha": model.penalised and model.penalised.path,
         "its choice of terms": model.selection,
         "its absorbed effects": model.absorbed,

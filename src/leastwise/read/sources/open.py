@@ -6,6 +6,8 @@ from functools import cache
 from importlib import import_module
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from leastwise.errors import OptionError
 from leastwise.options.reading import Reading
 from leastwise.read.source import Source
@@ -20,11 +22,22 @@ def _is_paths(data: object) -> bool:
     return isinstance(data, str) or hasattr(data, "__fspath__")
 
 
+def _is_stream(data: Any) -> bool:
+    if isinstance(data, list):
+        return bool(data) and hasattr(data[0], "__arrow_c_stream__") and hasattr(data[0], "columns")
+    if hasattr(data, "__len__"):  # so it is all there already
+        return False
+    kind = type(data)
+    return any(hasattr(kind, n) for n in ("__next__", "__arrow_c_stream__", "fetch_record_batch"))
+
+
 SOURCES: dict[str, Callable[[Any], bool]] = {
     "paths": _is_paths,
     "lazy": lambda data: is_instance(data, "polars", "LazyFrame"),
     "partitioned": lambda data: hasattr(type(data), "__dask_graph__"),
     "sparse": lambda data: hasattr(type(data), "tocsr"),
+    "relation": lambda data: is_instance(data, "duckdb", "DuckDBPyRelation"),
+    "stream": _is_stream,
     "memory": lambda data: True,
 }
 """Each module of this folder that has an `open_data`, with the test for the data that it takes.
@@ -50,7 +63,8 @@ def open_like(
     """New rows for a model. A frame ignores the options that only its training file needed."""
     if isinstance(data, Source):
         return data
-    module = next(module for module, takes in SOURCES.items() if takes(data))
+    is_array = type(data) is np.ndarray  # the usual case of a small fit, which is spared the tests
+    module = "memory" if is_array else next(name for name, takes in SOURCES.items() if takes(data))
     return _opener(module)(data, reading, beside or {}, names)
 
 

@@ -130,11 +130,15 @@ def _collected(stream: Any) -> Any:
     except OSError as error:
         raise DataError(f"The Arrow stream cannot be read: {printable(error)}") from error
     if not len(table) and hasattr(stream, "read_next_batch"):
-        raise DataError(
-            "The Arrow reader has no rows left, since it can be read only once. Keep its rows "
-            "with table = reader.read_all(), and pass the table each time."
-        )
+        raise spent()
     return table
+
+
+def spent() -> DataError:
+    return DataError(
+        "The stream has no rows left, since it can be read only once. To use its rows again, keep "
+        "them, as with table = reader.read_all(), and pass the table each time."
+    )
 
 
 def _is_scalar(value: Any) -> bool:
