@@ -14,7 +14,7 @@ from leastwise.moments import links
 from leastwise.moments.block import Block
 from leastwise.moments.engine import is_compiled
 
-_LEAST_DRIFT = 1e-6
+LEAST_DRIFT = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ class Absorbed:
         """The rows for whose levels training does not determine the sum of the effects."""
         each = list(zip(self.factors, codes, strict=True))
         if drifts := [factor.drift[own] for factor, own in each if factor.drift is not None]:
-            return (np.abs(np.sum(drifts, axis=0)) > _LEAST_DRIFT).any(axis=1)  # type: ignore[no-any-return]
+            return (np.abs(np.sum(drifts, axis=0)) > LEAST_DRIFT).any(axis=1)  # type: ignore[no-any-return]
         first, last = (factor.component.take(own) for factor, own in (each[0], each[-1]))
         return first != last  # type: ignore[no-any-return]
 

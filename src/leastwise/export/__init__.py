@@ -1,0 +1,1 @@
+"""A model as one expression, and that expression in other languages."""
