@@ -67,7 +67,7 @@ def differences(states, count):
     return draw, "y ~ x | g + year", *CLUSTERED
 
 
-def two_way(firms, years, effect=1.0):
+def two_way(firms, years, effect=1.0, treated=0):
     firm, year = np.divmod(np.arange(firms * years), years)
 
     def draw(rng):
@@ -76,9 +76,10 @@ def two_way(firms, years, effect=1.0):
             + rng.normal(size=len(firm))
             for _ in "xy"
         )
-        return {"firm": firm, "year": year, "x": x, "y": y}
+        return {"firm": firm, "year": year, "x": 1.0 * (firm < treated) if treated else x, "y": y}
 
-    return draw, "y ~ x", {"cluster": ["firm", "year"]}, None
+    kind = {"cluster": ["firm", "year"]}
+    return draw, "y ~ x", kind, kind | {"se": "CR1"}
 
 
 def usual_lags(n):
@@ -131,9 +132,10 @@ DESIGNS = {
     "CR2 (CR1): the same, 1 treated": differences(50, 1),
     "CR2 (CR1): 20 equal, F of 5 terms": several(20, 5),
     "CR2 (CR1): 100 equal, F of 5 terms": several(100, 5),
-    "two-way: 40 × 40 clusters": two_way(40, 40),
-    "two-way: 50 × 8 clusters": two_way(50, 8),
-    "two-way: 20 × 20 clusters that have no effects": two_way(20, 20, 0),
+    "two-way (CR1): 40 × 40 clusters": two_way(40, 40),
+    "two-way (CR1): 50 × 8 clusters": two_way(50, 8),
+    "two-way (CR1): 20 × 20 clusters that have no effects": two_way(20, 20, 0),
+    "two-way (CR1): 40 × 20 clusters, 4 treated": two_way(40, 20, treated=4),
     "Newey-West (usual lags): 200 independent rows": series(200, 0),
     "Newey-West (usual lags): 200 rows, AR(0.5)": series(200, 0.5),
     "Newey-West (usual lags): 200 rows, AR(0.9)": series(200, 0.9),

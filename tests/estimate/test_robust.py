@@ -15,13 +15,14 @@ KINDS = {f"HC{i}": ({"se": f"HC{i}"}, f"HC{i}", lambda f: None) for i in range(4
 KINDS["HAC"] = {"se": "HAC", "lags": 6}, "HAC", lambda f: {"maxlags": 6}
 KINDS["one-way"] = {"cluster": "firm", "se": "CR1"}, "cluster", lambda f: {"groups": f.firm}
 KINDS["two-way"] = (
-    {"cluster": ["firm", "year"]},
+    {"cluster": ["firm", "year"], "se": "CR1"},
     "cluster",
     lambda f: {"groups": f[["firm", "year"]].to_numpy()},
 )
 
 OPTIONS = {kind: options for kind, (options, _, _) in KINDS.items()}
 OPTIONS |= {"CR2": {"cluster": "firm"}, "CR3": {"cluster": "firm", "se": "CR3"}}
+OPTIONS["two-way"] = {"cluster": ["firm", "year"]}
 OPTIONS |= {"own lags": {"se": "HAC"}, "Driscoll-Kraay": {"se": "HAC", "time": "year"}}
 
 
@@ -152,6 +153,17 @@ def test_a_two_way_covariance_has_no_negative_variance():
     assert digits(root.T @ fit.vcov @ root, want, 0.01) >= 10
     assert "negative variance" in " ".join(fit.notes)
     assert np.isfinite(fit.intervals(data).to_numpy()).all()
+
+
+def test_two_columns_give_the_fewer_degrees_of_freedom(shops):
+    shops["treated"] = shops.firm < 3
+    by_firm, by_year, both = (
+        lw.fit(shops, "sales ~ area + treated", cluster=columns).coefficients()
+        for columns in ("firm", "year", ["firm", "year"])
+    )
+    assert both["df"].to_list() == [*by_year["df"][:2], by_firm["df"][2]] and both["df"][2] < 3
+    plain = lw.fit(shops, "sales ~ area + treated", cluster=["firm", "year"], se="CR1")
+    assert both["se"].to_list() == plain.se.tolist()
 
 
 @pytest.mark.parametrize("cluster", ["firm", ["firm", "year"]])

@@ -31,7 +31,8 @@ class Covariance:
     decided: Floats | None = None
     """Orthonormal rows: the combinations that one row or one cluster decides. It fits itself
     exactly there, so the residuals say nothing of their error."""
-    satterthwaite: Satterthwaite | None = None
+    satterthwaite: tuple[Satterthwaite, ...] = ()
+    """For each cluster column. A combination has the fewest degrees of freedom that any gives."""
     remarks: tuple[str, ...] = ()
 
     @property
@@ -70,9 +71,9 @@ class Covariance:
     def degrees(self, z: Floats) -> Floats:
         """Each combination's degrees of freedom; NaN if it has no standard error."""
         degrees = np.where(np.isnan(z).any(axis=1) | self.is_decided(z), np.nan, self.df)
-        if self.satterthwaite:
+        for column in self.satterthwaite:
             known = ~np.isnan(degrees)
-            degrees[known] = np.fmin(np.maximum(self.satterthwaite.each(z[known]), 1), self.df)
+            degrees[known] = np.fmin(column.each(z[known]).clip(1), degrees[known])
         return degrees
 
     def joint_correction(self, basis: Floats) -> tuple[float, float]:
@@ -82,8 +83,6 @@ class Covariance:
         """
         if not (self.satterthwaite or self.chose_lags):
             return 1.0, self.df
-        df = self.df
-        if self.satterthwaite:
-            df = min(df, max(self.satterthwaite.together(basis), 1))
+        df = min([self.df, *(max(column.together(basis), 1) for column in self.satterthwaite)])
         left = df - len(basis) + 1
         return (left / df, left) if left > 0 else (np.nan, np.nan)

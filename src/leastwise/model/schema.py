@@ -182,7 +182,7 @@ COVARIANCE = record(
     chose_lags=bool,
     periods=maybe(INT),
     decided=maybe(ARRAY),
-    satterthwaite=maybe(SATTERTHWAITE),
+    satterthwaite=many(SATTERTHWAITE),
 )
 SCORE = record(
     Score,

@@ -10,6 +10,7 @@ from leastwise.estimate.robust.clustered import clustered
 from leastwise.estimate.robust.heteroskedastic import heteroskedastic
 from leastwise.estimate.robust.residuals import Residuals
 from leastwise.estimate.robust.serial import serial
+from leastwise.estimate.robust.two_way import two_way
 from leastwise.infer.covariance import Covariance
 from leastwise.model.record import Estimate
 from leastwise.options.fitting import Options
@@ -23,6 +24,7 @@ KINDS: dict[str, Callable[[Residuals, str], Covariance]] = {
     "CR1": clustered,
     "CR2": bias_reduced,
     "CR3": bias_reduced,
+    "two-way": two_way,
     "HAC": serial,
 }
 
@@ -44,7 +46,7 @@ def inference(model: Estimate, data: Dataset, options: Options) -> dict[str, Any
 
 def _kind(options: Options, spec: Spec) -> str:
     if spec.cluster and options.se == "classical":
-        return "CR2" if len(spec.cluster) == 1 else "CR1"
+        return "CR2" if len(spec.cluster) == 1 else "two-way"
     return options.se
 
 

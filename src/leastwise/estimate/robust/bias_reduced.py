@@ -4,6 +4,8 @@ That takes a matrix for each cluster. Among many clusters, one with little lever
 factor instead, as if its leverage were spread evenly over its rows or over the columns.
 """
 
+from functools import partial
+
 import numpy as np
 
 from leastwise.arrays import Floats, Mask
@@ -32,11 +34,14 @@ _KEPT_CELLS, _KEPT_WORK, _MOST_KEPT = 1 << 21, 4e9, 2000
 
 
 def bias_reduced(residuals: Residuals, kind: str) -> Covariance:
-    model, power, company = residuals.model, _POWERS[kind], residuals.company
-    column, rank = model.spec.cluster[0], model.solution.rank
+    return by_column(residuals, kind, residuals.model.spec.cluster[0])
+
+
+def by_column(residuals: Residuals, kind: str, column: str) -> Covariance:
+    model, power, rank = residuals.model, _POWERS[kind], residuals.model.solution.rank
     grouping = Grouping(residuals, column, column_key(column))
     (found,), squares = totals(
-        residuals, [grouping.key], True, lambda rows: _squares(company, rows)
+        residuals, [grouping.key], True, partial(_squares, residuals.company)
     )
     found.require_several(column)
     assert found.leverage is not None
@@ -68,7 +73,7 @@ def bias_reduced(residuals: Residuals, kind: str) -> Covariance:
         found.count - 1.0,
         meat=meat + pooled,
         clusters=(found.count,),
-        satterthwaite=Satterthwaite(Spectra.joined(kept), power, *variances, pool),
+        satterthwaite=(Satterthwaite(Spectra.joined(kept), power, *variances, pool),),
         remarks=residuals.remarks(),
     )
     return deciders.marked(covariance, model)
@@ -101,6 +106,8 @@ def _room_for(leverage: Floats, ranks: Floats, width: int) -> Mask:
 def _squares(company: Company, rows: FittedRows) -> Floats:
     """The sums of the squares of the weighted residuals, and of the weights."""
     precision, copies = rows.sample.precision, company.copies(rows)
+    if precision is None and copies is None:
+        return np.array([rows.residuals @ rows.residuals, rows.block.size])
     weights = np.ones(rows.block.size) if precision is None else precision
     return np.array([v @ (v if copies is None else v * copies) for v in (one_copy(rows), weights)])
 

@@ -51,6 +51,7 @@ class Deciders:
         names = [
             quote(name) for name, is_lost in zip(model.design.names, lost, strict=True) if is_lost
         ]
+        names = names or ["some combinations of terms"]
         places = [place() for place in self.places[:_MOST_NAMED]]
         places += [""] * (len(self.places) - len(places))
         remark = (
