@@ -1,13 +1,16 @@
 """Absorbed effects give the regression with dummies."""
 
 import numpy as np
+import polars as pl
 import pytest
 import statsmodels.formula.api as smf
 import support
+from every_source import SOURCES
 from support import digits
 
 import leastwise as lw
 from leastwise.design import crossings
+from leastwise.moments import links
 from leastwise.solve import multiway
 
 pytestmark = pytest.mark.filterwarnings("ignore::leastwise.LeastwiseWarning")
@@ -204,3 +207,42 @@ def test_a_fold_may_lack_levels(batch_rows, rows):
         for right in ("| firm + year", "+ C(firm) + C(year)")
     )
     assert fit.cv["n"] == want.cv["n"] < 500 and digits(fit.cv["folds"], want.cv["folds"]) >= 7
+
+
+@pytest.mark.parametrize("groups", ["contract + date", "contract + date + zone"])
+def test_levels_in_a_chain_take_few_steps(monkeypatch, groups):
+    frame, steps = support.shops(1500), []
+    frame["contract"], frame["date"] = frame.index // 5, (frame.index + 2) // 5 - (frame.index > 9)
+    frame["date"] += 2 * (frame.index >= 700)  # which breaks the chain in two
+    monkeypatch.setattr(links, "sweep", lambda *a, f=links.sweep: steps.append(1) or f(*a))
+    fit = lw.fit(frame, f"sales ~ area | {groups}", weights="w")
+    slope, se, df, residuals = dummies_fit(frame, groups, "w")
+    assert fit.df_resid == df and digits([*fit.coef, *fit.se], [slope, se]) >= 10
+    assert digits(fit.predict(frame), frame.sales - residuals) >= 9
+    assert 50 < len(steps) < 80
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_every_source_gives_one_fit(source, tmp_path):
+    frame = pl.from_pandas(workers(300)).select("sales", "area", "state", "year", "firm", "open")
+    frame = frame.with_columns(pl.when(pl.col.area > 23).then(pl.col("year", "state")))
+    formula = "sales ~ area | state^year + firm + open"
+    fit, want = lw.fit(SOURCES[source](frame, tmp_path), formula), lw.fit(frame, formula)
+    support.assert_same_fit(fit, want)
+    assert fit.absorbed_effects()[:, :3].equals(want.absorbed_effects()[:, :3])
+    assert digits(fit.residuals(), want.residuals(), floor=1) >= 7
+
+
+@pytest.mark.parametrize("patience", [1, 50])
+def test_sparse_and_nested_factors_at_random(monkeypatch, patience):
+    monkeypatch.setattr(multiway, "_PATIENCE", patience)
+    rng, groups = np.random.default_rng(0), "firm + a + b + c"
+    for seed in range(15):
+        frame = support.shops(300, seed)
+        frame["firm"], frame["a"] = rng.integers(0, rng.choice([2, 40, 100], 2), (300, 2)).T
+        frame["b"], frame["c"] = frame.a + rng.integers(0, 2, 300), frame.firm // 2
+        frame["flat"] = np.cos(frame.firm) + frame.a / 3
+        fit = lw.fit(frame, f"sales ~ area + flat | {groups}")
+        slope, _, df, residuals = dummies_fit(frame, groups, None)
+        assert fit.df_resid == df and digits(fit.coef, [slope, np.nan]) >= 9
+        assert digits(fit.predict(frame), frame.sales - residuals) >= 8

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from leastwise.design.spec import Spec
 from leastwise.errors import OptionError
-from leastwise.estimate.absorbed import absorbing
 from leastwise.estimate.least_squares import closed_form, gradient_descent
 from leastwise.estimate.penalised import penalised
 from leastwise.estimate.positive import non_negative
@@ -22,6 +21,12 @@ class Estimator(NamedTuple):
     is_asked: Callable[[Options, Spec], object] = lambda options, spec: False
     instead: str = ""
     """What to do when one that is listed before it is asked for too."""
+
+
+def _absorbing(training: TrainingSet, options: Options) -> Estimate:
+    from leastwise.estimate.absorbed import absorbing  # which a plain fit need not wait for
+
+    return absorbing(training, options)
 
 
 ESTIMATORS = (
@@ -42,7 +47,7 @@ ESTIMATORS = (
         "Choose the terms first, and then fit their formula.",
     ),
     Estimator(
-        absorbing,
+        _absorbing,
         "absorbed effects",
         lambda options, spec: spec.absorbed,
         "Put the factor before the |, as C(column).",

@@ -4,7 +4,9 @@ The largest factor is eliminated, and the system that is left for the others is 
 gradients. It is never multiplied out: each step sweeps once over the meetings of levels.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import islice
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -14,11 +16,14 @@ from leastwise.errors import DataError
 from leastwise.moments import engine
 from leastwise.moments.links import COLUMNS
 from leastwise.solve.absorb import link_kernels
+from leastwise.solve.banded import banded_solver
 
 TOLERANCE = 1e-11
 """The relative residual at which conjugate gradients stop. It enters the moments squared."""
 _NOISE = 1e-13
 """The rounding in a level's mean, as a share of the column's spread. No step can remove it."""
+_PATIENCE = 50
+"""Well-mixed factors take about ten steps."""
 _PROBES, _MORE_PROBES = 2, (16, 128, 1024)
 _PROBING_BUDGET = 1 << 25
 """The most probes times meetings. Past it, a few degrees of freedom are not worth the time."""
@@ -107,7 +112,7 @@ class _System:
     ) -> None:
         """The largest factor comes first. `totals` are the levels' weights."""
         self.size, self._codes, self._counts = len(codes[0]), codes, list(map(len, totals))
-        self._map = mapping
+        self._weights, self._map = weights, mapping
         self._kernels = link_kernels(32 * self.size >= engine.LARGE)
         self._links = self._kernels.linked(codes, self._counts, weights)
         diagonal = self._links.diagonal
@@ -154,28 +159,55 @@ class _System:
         return tables, drifts
 
     def _descend(self, effects: Floats, residual: Floats, tolerance: Floats, noise: Floats) -> None:
-        """Conjugate gradients for each column, in place, preconditioned by the diagonal."""
+        """Each column's effects, in place. If the diagonal is slow to lead there, try a band."""
+        goal = np.maximum(_dots(residual, self._scaled(residual)) * tolerance**2, noise)
+        state = effects, residual, goal
+        steps = self._conjugate_gradients(*state)
+        if sum(1 for _ in islice(steps, _PATIENCE)) == _PATIENCE and self._band:
+            steps = self._conjugate_gradients(*state, self._banded)
+        for count, _ in enumerate(steps):
+            if count > 10 * len(effects) + 1000:
+                raise DataError(
+                    "The absorbed factors are linked too weakly to be told apart. Absorb fewer."
+                )
 
-        def dots(a: Floats, b: Floats) -> Floats:
-            return np.einsum("ij,ij->j", a, b)  # type: ignore[no-any-return]
-
-        direction = residual * self._scale
-        sizes = dots(residual, direction)
-        goal = np.maximum(sizes * tolerance**2, noise)
-        for _ in range(10 * len(effects) + 1000):
-            if not (going := sizes > goal).any():
-                return
+    def _conjugate_gradients(
+        self,
+        effects: Floats,
+        residual: Floats,
+        goal: Floats,
+        ease: Callable[[Floats], Floats] | None = None,
+    ) -> Iterator[None]:
+        """It yields after each step, until every column's residual is within its goal."""
+        direction, before = np.zeros_like(effects), np.ones(COLUMNS)
+        while (going := _dots(residual, eased := self._scaled(residual)) > goal).any():
+            eased = ease(residual) if ease else eased
+            sizes = _dots(residual, eased)
+            direction *= np.divide(sizes, before, out=np.zeros(COLUMNS), where=going)
+            direction += eased
             image = self._kernels.sweep(self._links, direction, None, None)
-            step = np.divide(sizes, dots(direction, image), out=np.zeros_like(sizes), where=going)
+            step = np.divide(sizes, _dots(direction, image), out=np.zeros(COLUMNS), where=going)
             effects += step * direction
             residual -= step * image
-            eased = residual * self._scale
-            before, sizes = sizes, dots(residual, eased)
-            direction *= np.divide(sizes, before, out=np.zeros_like(sizes), where=going)
-            direction += eased
-        raise DataError(
-            "The absorbed factors are linked too weakly to be told apart. Absorb fewer of them."
-        )
+            before = sizes
+            yield
+
+    def _scaled(self, residual: Floats) -> Floats:
+        return residual * self._scale
+
+    def _banded(self, residual: Floats) -> Floats:
+        assert self._band
+        eased, second = self._scaled(residual), slice(self._counts[1])
+        eased[second] = self._band(residual[second])
+        return eased
+
+    @cached_property
+    def _band(self) -> Callable[[Floats], Floats] | None:
+        return banded_solver(self._codes[0], self._codes[1], self._weights)
+
+
+def _dots(a: Floats, b: Floats) -> Floats:
+    return np.einsum("ij,ij->j", a, b)  # type: ignore[no-any-return]
 
 
 def _padded(values: Floats) -> Floats:
