@@ -11,7 +11,7 @@ def beside_scikit_learn(X, y, target, **options):
     from leastwise.sklearn import Regressor
 
     return (
-        ("leastwise", lambda: Regressor(**options).fit(X, y).coef_),
+        lambda: Regressor(**options).fit(X, y).coef_,
         ("scikit-learn", lambda: LinearRegression(**options).fit(X, y).coef_, target),
     )
 

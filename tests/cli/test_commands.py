@@ -71,7 +71,8 @@ def test_extras_are_added_to_text_and_to_json(command):
 
 
 def test_importance_the_path_and_effects_at_values(command):
-    words = "fit shops.csv sales~area*zone --penalty ridge --importance --path --at area=30 --at area=60"
+    words = "fit shops.csv sales~area*zone --penalty ridge --importance --path"
+    words += " --at area=30 --at area=60"
     fit = lw.fit("shops.csv", "sales~area*zone", penalty=lw.Ridge())
     found, text = command(*words.split(), "--json").json(), command(*words.split()).out
     assert (found["importance"], found["path"]) == (

@@ -177,8 +177,13 @@ def _rounded(low: float, high: float, least: float, most: float) -> tuple[float,
     if least.is_integer() and most.is_integer() and most - least > 1 and decimals > 0:
         return float(math.floor(low)), float(math.ceil(high))
 
-    def nearby(value: float) -> float:
+    def nearby(value: float, inwards: int) -> float:
         digits = 1 - math.floor(math.log10(abs(value))) if value else 0  # a small end keeps two
-        return value if value in (least, most) else round(float(value), max(decimals, digits))
+        if value in (least, most) and (value.is_integer() or float(f"{value:.6g}") == value):
+            return value
+        rounded = round(value, places := max(decimals, digits))
+        return (
+            rounded if least <= rounded <= most else round(rounded + inwards / 10**places, places)
+        )
 
-    return float(max(nearby(low), least)), float(min(nearby(high), most))
+    return nearby(float(low), 1), nearby(float(high), -1)

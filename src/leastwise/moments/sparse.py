@@ -26,7 +26,7 @@ _RUN_CELLS = 1 << 20
 _MOST_PAIR_ERROR = 4
 """Times what the moments allow for, before sums of pairs must keep their rounding errors."""
 
-centred_tile = portable.centred_tile
+centred_tile, machine = portable.centred_tile, compiled.machine
 
 
 class _Split:
