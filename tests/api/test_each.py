@@ -123,9 +123,14 @@ def test_ill_scaled_groups_keep_ten_digits(kernels, batch_rows):
             assert min(digits(coef, want.coef, want.se), digits(se, want.se)) >= 10, key
 
 
-def test_raw_powers_keep_ten_digits(shops):
+@pytest.mark.parametrize("se", ["classical", "HC3"])
+def test_raw_powers_keep_ten_digits(se, shops):
     shops["t"] = 2000 + shops.age
-    assert_each_alone(shops, "sales ~ t + I(t^2) + I(t^3)", "zone", weights="w")
+    assert_each_alone(shops, "sales ~ t + I(t^2) + I(t^3)", "zone", weights="w", se=se)
+
+
+def test_a_category_of_numbers_stays_numbers(shops):
+    assert list(lw.fit_each(shops.astype({"times": "category"}), "sales ~ 1", "times")) == [1, 2, 3]
 
 
 def test_small_and_collinear_groups_get_nulls_and_a_reason(kernels):

@@ -158,6 +158,14 @@ def test_every_source_and_a_file_for_output(source, shops, tmp_path, short_round
     assert_frame_equal(got, pl.DataFrame(want), rel_tol=1e-9)
 
 
+def test_close_times_as_a_predictor_are_solved_in_the_batch(monkeypatch):
+    times = np.datetime64("2024-01-01T00:00:01") + 27 * np.arange(60).astype("m8[s]")
+    rows = pd.DataFrame({"t": times, "y": np.random.default_rng(0).normal(size=60)})
+    monkeypatch.delattr(window_fits._Chunk, "_solve_alone")
+    table = lw.rolling(rows, "y ~ t", window=10)
+    assert_window(table.row(-1, named=True), rows[-10:], table.terms, "y ~ t")
+
+
 def test_a_late_time_that_is_not_whole_keeps_its_digits(tmp_path, short_rounds):
     times = [*range(100), 100.5]
     pl.DataFrame({"t": [*map(str, times)], "y": 1.0}).write_csv(path := tmp_path / "rows.csv")

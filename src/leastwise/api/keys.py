@@ -44,6 +44,8 @@ def declared_type(data: Any, source: Source, name: str) -> str:
         declared = data.schema.field(name).type
     elif isinstance(data, Mapping) or name in getattr(data, "columns", ()):
         declared = getattr(data[name], "dtype", None) if name in list(data) else None
+        if hasattr(declared, "categories") and declared.categories.dtype.kind in "iuf":
+            declared = declared.categories.dtype
     else:
         return ""
     matches = ((re.match(form, str(declared).lower()), own) for form, own in _TYPES.items())

@@ -116,10 +116,11 @@ def rolling(
     elif not sys.stdout.isatty():
         write_csv(table.iter_slices(1 << 16), sys.stdout.buffer)
     else:
-        last = frame_records(table.tail(_ROWS_ON_A_TERMINAL))
-        columns = {key: [row[key] for row in last] for key in last[0]}
-        show([Table.of({key: own for key, own in columns.items() if own != [None] * len(own)}, 0)])
-        if table.height > len(last):
+        last, labels = table.tail(_ROWS_ON_A_TERMINAL), table.columns.index(table.terms[0])
+        columns = {own.name: own.to_list() for own in last if own.count()}
+        columns |= {name: [*map(str, columns[name])] for name in table.columns[:labels]}
+        show([Table.of(columns, labels)])
+        if table.height > last.height:
             remark(f"These are the last of {table.height:,} windows. For all, use --output FILE.")
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leastwise.arrays import Floats, Integers
+from leastwise.arrays import EPSILON, Floats, Integers
 from leastwise.design.encode import Encoder
 from leastwise.design.group_reduction import GroupRows
 from leastwise.design.groups import Groups
@@ -20,14 +20,15 @@ from leastwise.passes.fitted import changed
 from leastwise.read.batch import Batch
 
 _HIGH_LEVERAGE = 1 - 1e-4
-"""Beyond it, 1 − h is short of digits, and the row may decide an estimate by itself."""
+"""Beyond it, a row may decide an estimate by itself."""
+_TOLERANCE = 2e-11
 
 
 class Residuals(NamedTuple):
     meat: Floats | None
     smearing: Floats | None
     unsure: Integers
-    """The groups that have a row of high leverage."""
+    """The groups with a row whose part in the meat may be short of digits."""
 
 
 def group_residuals(data: Dataset, models: GroupModels) -> Residuals:
@@ -45,7 +46,7 @@ def group_residuals(data: Dataset, models: GroupModels) -> Residuals:
             return Residuals(None, smearing, np.zeros(0, int))
         scale = np.where(stacked.df > 0, stacked.n / stacked.df if kind == "HC1" else 1.0, np.nan)
     meat = sums["meat"].matrices()[:, 1:, 1:] * scale[:, None, None]
-    return Residuals(meat, smearing, np.flatnonzero((sums["high"] > 0) & (stacked.df > 0)))
+    return Residuals(meat, smearing, np.flatnonzero((sums["unsure"] > 0) & (stacked.df > 0)))
 
 
 def _sums(
@@ -67,7 +68,9 @@ def _sums(
     if kind != "classical":
         z, precision = solutions.whitened(which, centred), sample.precision
         leverage = sum(each * each for each in z) * (1.0 if precision is None else precision)
-        found["high"] = np.bincount(which[leverage > _HIGH_LEVERAGE], minlength=count)
+        errors = EPSILON * solutions.condition.take(which)
+        is_sure = (leverage < _HIGH_LEVERAGE) & (errors < _TOLERANCE * (1 - leverage))
+        found["unsure"] = np.bincount(which[~is_sure], minlength=count)
         scores = residuals if precision is None else residuals * precision
         weights = scores * scores * copies
         if power := {"HC2": 1, "HC3": 2}.get(kind):

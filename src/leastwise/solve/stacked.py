@@ -18,8 +18,7 @@ from leastwise.solve.solution import Solution
 
 _TOLERANCE = 2e-11
 """For the bound on the relative error of each coefficient and variance."""
-_COARSEST_STEP = 0.1
-"""A column whose residual is more than this is not a dependency that rounding has blurred."""
+_DECIMALS = 20
 _RSS, _EXPLAINED, _RANK, _DOUBTS, _IN_DESIGN, _IN_RSS, _FLOOR = range(7)
 
 
@@ -40,6 +39,8 @@ class Solutions:
     rss: Floats
     explained: Floats
     rank: Floats
+    condition: Floats
+    """The growth of a row's own rounding, in its residual and its orthonormal coordinates."""
     about_mean: Mask
     """Whether the columns can fit any constant, so that `explained` is beyond the mean."""
     is_sure: Mask
@@ -127,7 +128,8 @@ def _solved(stack: Stack, used: Floats, n: Floats, rounding: float) -> Solutions
     residuals, inverses = np.empty_like(stack.sums), np.empty((parts, width, count))
     slack, coef, variances = np.empty((3, width, count))
     facts = np.empty((_FLOOR + 1, count))
-    given = stack.sums, stack.centre, stack.noise, used, np.full((1, count), rounding)
+    steps = _steps(stack.centre, _DECIMALS if stack.is_twofold else 0)
+    given = stack.sums, stack.centre, stack.noise, used, np.full((1, count), rounding), steps
     spare = Scratch(triangle(width), parts), Scratch(width, parts), Scratch(width), Scratch(width)
     lockstep.run(_solve, width, *given, *spare, residuals, inverses, slack, coef, variances, facts)
 
@@ -150,9 +152,23 @@ def _solved(stack: Stack, used: Floats, n: Floats, rounding: float) -> Solutions
         rss,
         explained,
         rank,
+        np.sqrt((in_design + share) * (stack.weight / stack.noise[0])),
         np.ones(count, bool),
         is_sure & (doubts == 0),
     )
+
+
+def _steps(values: Floats, decimals: int) -> Floats:
+    """The coarsest step that each value's column may have been rounded to: at most a tenth."""
+    steps = np.full(values.shape, 0.1)
+    if not decimals:
+        return steps
+    for places in range(1, decimals):
+        scaled = values * 10.0**places
+        steps[np.abs(scaled - np.rint(scaled)) > 1e-14 * np.abs(scaled)] = 0.1 ** (places + 1)
+    sizes = np.abs(values)
+    may_be_single = (values.astype(np.float32) == values) | (steps > 1e-9 * sizes)
+    return np.maximum(steps, np.minimum(sizes * 2.0**-23, 0.1) * may_be_single)
 
 
 def _solve(
@@ -163,6 +179,7 @@ def _solve(
     noise: Table,
     used: Table,
     rounding: Table,
+    steps: Table,
     slopes: Table,
     overlaps: Table,
     sizes: Table,
@@ -192,8 +209,8 @@ def _solve(
         squares = sums[k, k] + -each.sum(0, k, lambda i: overlaps[i] * slopes[k, i])
         return squares, length(k, sizes), length(k, noises)
 
-    def length(k: Any, of_columns: Table) -> Any:
-        return each.sum(0, k + 1, lambda j: abs(rounded(residuals[k, j])) * of_columns[j])
+    def length(k: Any, of_columns: Table, first: int = 0) -> Any:
+        return each.sum(first, k + 1, lambda j: abs(rounded(residuals[k, j])) * of_columns[j])
 
     def floor_of(size: Any, noisy: Any) -> Any:
         return (size * size * EPSILON**2 + noisy * noisy) * 4.0
@@ -213,8 +230,7 @@ def _solve(
             inverses[k] = inverses[k] + (-(squares * inverse) + (zero + 1.0)) * inverse
         slack[k] = where(is_used & ~kept, each.sqrt(floor / weight) * SLACK_MARGIN, np.inf)
         # Only the rows can tell whether so short a residual is the rounding of their digits.
-        spread = each.sum(1, k + 1, lambda j: abs(rounded(residuals[k, j])))  # noqa: B023
-        coarse, short, typed = spread * _COARSEST_STEP, sizes[k] * R_TOLERANCE, size * rounding[0]
+        coarse, short, typed = length(k, steps, 1), sizes[k] * R_TOLERANCE, size * rounding[0]
         blurred = (left < coarse * coarse * weight) & (left < short * short)
         doubt = (kept & (blurred | (left < typed * typed * 4.0))) | ~(abs(left) < np.inf)
         if not each.is_twofold:
