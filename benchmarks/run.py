@@ -96,6 +96,7 @@ if __name__ == "__main__":
         "fits",
         "features",
         "panels",
+        "clusters",
         "many_fits",
         "selection",
         "real_tables",
