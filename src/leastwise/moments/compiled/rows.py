@@ -38,7 +38,7 @@ def _locate(panels: Sequence[Array], lanes: int, first: list[int]) -> tuple[Inte
 
     Each has an address, a stride, a kind, and the address from which it prefetches.
     """
-    alive = [panel if panel.dtype in TYPES else panel.astype(float) for panel in panels]
+    alive = [np.asarray(panel, None if panel.dtype in TYPES else float) for panel in panels]
     table = [*first]
     for panel in alive:
         address, stride, kind = panel.ctypes.data, panel.strides[0], _KINDS[panel.dtype]
