@@ -7,6 +7,7 @@ import statsmodels.formula.api as smf
 import support
 from every_source import SOURCES
 from support import digits
+from threadpoolctl import threadpool_limits
 
 import leastwise as lw
 from leastwise.design import crossings
@@ -104,6 +105,7 @@ def workers(n=900):
     return frame
 
 
+@threadpool_limits.wrap(1)  # on a busy machine, BLAS's threads wait long for each other
 def dummies_fit(frame, groups, weights):
     """The coefficient, its error and the degrees of freedom, from an SVD of all the dummies."""
     keys = [frame.groupby(group.split("^")).ngroup() for group in groups.split(" + ")]

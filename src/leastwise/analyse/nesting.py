@@ -39,7 +39,8 @@ def nested_test(one: Compared, other: Compared) -> Test | str:
         return _UNNESTED
     if small.spec.offset != large.spec.offset:
         return "the offsets differ."
-    lacking = [term for term in _terms(small) if not _holds(large, term)]
+    crossed = _absorbed(large.spec)
+    lacking = [t for t in _terms(small) - _terms(large) if not any(t <= own for own in crossed)]
     if not all(_is_coarser(term, Compared(large, rows)) for term in lacking):
         return _UNNESTED
     if covariance.meat is None:
@@ -80,10 +81,6 @@ def _absorbed(spec: Spec) -> set[frozenset[Any]]:
     return {frozenset((part.node, None) for part in parts_of(each)) for each in spec.absorbed}
 
 
-def _holds(model: Model, term: frozenset[Any]) -> bool:
-    return term in _terms(model) or any(term <= each for each in _absorbed(model.spec))
-
-
 def _direction(node: Node, column: int) -> Hashable:
     return transform_of(node).direction(node, column) if node.op == "call" else (node, column)
 
@@ -97,17 +94,20 @@ def _is_coarser(term: frozenset[Any], fit: Compared) -> bool:
     if not {*columns} <= {*fit.rows.data.source.names}:
         return False
 
-    def pairs(rows: FittedRows) -> dict[tuple[int, str], CellSums]:
-        batch = rows.sample.batch
-        own = {column: as_labels(batch[column]) for column in columns}
-        return {
-            (f, column): CellSums.counted([Labels(codes, factors[f].levels), labels])
-            for f, codes in enumerate(rows.groups)
-            for column, labels in own.items()
-        }
+    def pairs(rows: FittedRows) -> dict[int, tuple[int, CellSums | None]]:
+        """For each factor: 1 if a level is seen to vary here, or else what each level meets."""
+        own, found = [as_labels(rows.sample.batch[column]) for column in columns], {}
+        is_complete = all(labels.codes.min() >= 0 for labels in own)
+        for f, codes in enumerate(rows.groups):
+            met = (
+                CellSums.counted([Labels(codes, factors[f].levels), *own]) if is_complete else None
+            )
+            found[f] = (0, met) if met and _is_one_each(met) else (1, None)
+        return found
 
     found = fit.rows.training().run(Pass(pairs, Fitted(model, thorough=False), labels=columns))
-    return any(
-        all(len(found[f, column].cells) == len(factor.levels) for column in columns)
-        for f, factor in enumerate(factors)
-    )
+    return any(not varies and _is_one_each(met) for varies, met in found.values())
+
+
+def _is_one_each(met: CellSums) -> bool:
+    return len(met.cells) == len(met.levels[0])
