@@ -96,7 +96,8 @@ def _is_coarser(term: frozenset[Any], fit: Compared) -> bool:
 
     def pairs(rows: FittedRows) -> dict[int, tuple[int, CellSums | None]]:
         """For each factor: 1 if a level is seen to vary here, or else what each level meets."""
-        own, found = [as_labels(rows.sample.batch[column]) for column in columns], {}
+        own = [as_labels(rows.sample.batch[column]) for column in columns]
+        found: dict[int, tuple[int, CellSums | None]] = {}
         is_complete = all(labels.codes.min() >= 0 for labels in own)
         for f, codes in enumerate(rows.groups):
             met = (
