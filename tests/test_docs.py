@@ -46,5 +46,7 @@ def test_links(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-def test_the_docstring_of_fit():
-    assert doctest.testmod(importlib.import_module("leastwise.api.fit")) == (0, 2)
+@pytest.mark.parametrize("module", ["fit", "each", "rolling"])
+def test_the_docstrings(module):
+    failed, tried = doctest.testmod(importlib.import_module(f"leastwise.api.{module}"))
+    assert tried and not failed

@@ -15,9 +15,10 @@ from leastwise.errors import (
 
 if TYPE_CHECKING:
     from leastwise.api.compare import Comparison, compare
-    from leastwise.api.each import Fits, fit_each
+    from leastwise.api.each import fit_each
     from leastwise.api.explore import describe, plot
     from leastwise.api.fit import fit, load
+    from leastwise.api.fits import Fits
     from leastwise.api.result import Fit
     from leastwise.api.rolling import Rolling, rolling
     from leastwise.api.select import select
@@ -41,7 +42,8 @@ _HOMES = {
     "api.result": ("Fit",),
     "api.explore": ("describe", "plot"),
     "api.compare": ("compare", "Comparison"),
-    "api.each": ("fit_each", "Fits"),
+    "api.each": ("fit_each",),
+    "api.fits": ("Fits",),
     "api.rolling": ("rolling", "Rolling"),
     "moments.engine": ("warm_up",),
     "options.methods": ("GradientDescent", "Ridge", "Lasso", "ElasticNet"),

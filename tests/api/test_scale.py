@@ -298,3 +298,11 @@ def test_memory_beyond_an_array_does_not_grow_with_its_rows(options):
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
     assert peak < X.nbytes / 2
+
+
+@pytest.mark.parametrize("formula", ["sales ~ area + age + zone", "sales ~ poly(area, 2)"])
+def test_a_fit_for_each_group_on_a_cluster(formula, client, monkeypatch):
+    monkeypatch.setattr("leastwise.estimate.alone._HELD_CELLS", 900)  # which holds one group
+    want = lw.fit_each(ROWS, formula, by="open", se="HC3")
+    got = lw.fit_each(dd.from_pandas(ROWS, 3), formula, by="open", se="HC3", scheduler=client)
+    assert min(support.digits(got.coef, want.coef), support.digits(got.se, want.se)) > 10

@@ -66,6 +66,6 @@ def load(file: str | os.PathLike[str] | IO[Any]) -> Fit | Any:
     paths = (Path(file).expanduser().absolute(),) if isinstance(file, str | os.PathLike) else ()
     if not isinstance(found, tuple):
         return Fit(found, _saved_at=paths)
-    from leastwise.api.each import Fits
+    from leastwise.api.fits import Fits
 
     return Fits(found, _saved_at=paths)

@@ -44,8 +44,8 @@ def declared_type(data: Any, source: Source, name: str) -> str:
         declared = data.schema.field(name).type
     elif isinstance(data, Mapping) or name in getattr(data, "columns", ()):
         declared = getattr(data[name], "dtype", None) if name in list(data) else None
-        if hasattr(declared, "categories") and declared.categories.dtype.kind in "iuf":
-            declared = declared.categories.dtype
+        if (levels := getattr(declared, "categories", None)) is not None:
+            declared = levels.dtype if np.asarray(levels).dtype.kind in "iuf" else declared
     else:
         return ""
     matches = ((re.match(form, str(declared).lower()), own) for form, own in _TYPES.items())

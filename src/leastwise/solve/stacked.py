@@ -168,7 +168,8 @@ def _steps(values: Floats, decimals: int) -> Floats:
         steps[np.abs(scaled - np.rint(scaled)) > 1e-14 * np.abs(scaled)] = 0.1 ** (places + 1)
     sizes = np.abs(values)
     may_be_single = (values.astype(np.float32) == values) | (steps > 1e-9 * sizes)
-    return np.maximum(steps, np.minimum(sizes * 2.0**-23, 0.1) * may_be_single)
+    found: Floats = np.maximum(steps, np.minimum(sizes * 2.0**-23, 0.1) * may_be_single)
+    return found
 
 
 def _solve(

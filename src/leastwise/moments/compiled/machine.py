@@ -15,7 +15,7 @@ import llvmlite
 import numpy as np
 from llvmlite import binding as llvm
 
-from leastwise.moments import twofold
+from leastwise.moments import lanes, twofold
 from leastwise.moments.compiled import cache as disk
 from leastwise.moments.compiled.language import written
 
@@ -104,6 +104,6 @@ def _compile(source: str, machine: Any) -> bytes:
 @cache
 def _digest(module: str) -> str:
     """Of all the source that a kernel in this module is written with."""
-    others = [Path(str(each.__file__)) for each in (twofold, sys.modules[module])]
+    others = [Path(str(each.__file__)) for each in (lanes, twofold, sys.modules[module])]
     files = [*sorted(Path(__file__).parent.glob("*.py")), *others]
     return sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
