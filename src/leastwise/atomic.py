@@ -1,7 +1,6 @@
 """Write a file whole, or not at all."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,7 +20,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         try:
             with draft.open("xb") as stream:
                 if target.exists():
-                    shutil.copymode(target, draft)
+                    draft.chmod(target.stat().st_mode)
                 yield stream
                 stream.flush()
                 os.fsync(stream.fileno())

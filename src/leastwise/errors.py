@@ -1,6 +1,5 @@
 """What leastwise raises, and the pieces that its messages share."""
 
-import difflib
 import sys
 import warnings
 from collections.abc import Iterable
@@ -86,8 +85,10 @@ def counted(count: float, noun: str) -> str:
 
 def suggestion(name: str, known: Iterable[str], noun: str) -> str:
     """A sentence that offers the nearest of the known names, or else lists them."""
+    from difflib import get_close_matches
+
     folded = {other.casefold(): other for other in known}
-    if near := difflib.get_close_matches(name.casefold()[:200], folded, n=1):
+    if near := get_close_matches(name.casefold()[:200], folded, n=1):
         return f"Did you mean {quote(folded[near[0]])}?"
     return f"The {noun} are {listing(map(quote, folded.values()))}."
 

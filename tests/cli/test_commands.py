@@ -201,7 +201,7 @@ def test_as_a_process(folder):
         (
             "import numpy as np, leastwise as lw; X = np.random.rand(10**6, 5)\n"
             "str(lw.fit(X, X[::-1, 0]))",
-            ["polars", "pandas"],
+            ["polars", "pandas", "lark", "leastwise.estimate.penalised"],
         ),
     ],
 )

@@ -6,15 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from leastwise.show.tables import Section
-
 if TYPE_CHECKING:
     import polars as pl
 
     from leastwise.show.frame import Frame
+    from leastwise.show.tables import Section
 
 
-def frame(columns: Mapping[str, Any], sections: Sequence[Section] = ()) -> "Frame":
+def frame(columns: Mapping[str, Any], sections: Sequence["Section"] = ()) -> "Frame":
     """What is undefined is null. It shows as the `sections`, if there are any."""
     from leastwise.read.forks import refuse_if_forked
     from leastwise.show.frame import Frame

@@ -20,7 +20,6 @@ from leastwise.options.reading import Reading
 from leastwise.options.roles import column_roles
 from leastwise.passes.attached import Attached
 from leastwise.passes.new_rows import open_new, reading_for
-from leastwise.predict.predictor import Predictor
 from leastwise.read.source import Source
 from leastwise.solve.solution import minimum_norm
 from leastwise.write.output import MODEL, PAGE, Output
@@ -29,6 +28,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from leastwise.analyse.terms import Coefficient
+    from leastwise.predict.predictor import Predictor
     from leastwise.show.markup import Summary
 
 T = TypeVar("T")
@@ -201,7 +201,7 @@ class Fit:
         With `check_range`, a value outside those of training gets a warning. `unseen` is what a
         new level gets: an "error", "null", or the "average" level, as a filled model's does.
         """
-        predictor = Predictor(self._model, self._scale(scale), 0.95, check_range, unseen)
+        predictor = self._predictor(scale, 0.95, check_range, unseen)
         return predictor.values(self._to_predict(rows, reading))
 
     def intervals(
@@ -214,7 +214,7 @@ class Fit:
         **reading: Any,
     ) -> "pl.DataFrame":
         """prediction; mean_low and mean_high for the mean; low and high for one new row."""
-        predictor = Predictor(self._model, self._scale(scale), level, unseen=unseen)
+        predictor = self._predictor(scale, level, unseen=unseen)
         return frame(predictor.intervals(self._to_predict(rows, reading)))
 
     def write_predictions(
@@ -236,7 +236,7 @@ class Fit:
 
         source = self._to_predict(file, reading)
         predictor, to = (
-            Predictor(self._model, self._scale(scale), level, unseen=unseen),
+            self._predictor(scale, level, unseen=unseen),
             self._output(output, source),
         )
         return copy_with_predictions(predictor, source, lambda frames: write_table(frames, to))
@@ -255,7 +255,7 @@ class Fit:
         from leastwise.analyse.score import score
 
         own = self._reading(reading)
-        predictor = Predictor(self._model, self._scale(scale), level)
+        predictor = self._predictor(scale, level)
         return score(predictor, open_new(self._model.spec, own, rows, y), own)
 
     def hypothesis(self, restrictions: str | Sequence[str], level: float = 0.95) -> "pl.DataFrame":
@@ -523,6 +523,13 @@ class Fit:
 
     def _to_predict(self, rows: Any, reading: Mapping[str, Any]) -> Source:
         return open_new(self._model.spec, self._reading(reading, every_row=True), rows)
+
+    def _predictor(
+        self, scale: str | None, level: float, check_range: bool = True, unseen: str | None = None
+    ) -> "Predictor":
+        from leastwise.predict.predictor import Predictor
+
+        return Predictor(self._model, self._scale(scale), level, check_range, unseen)
 
     def _output(self, path: Name, source: Source | None = None) -> Output:
         return Output(path, (*self._inputs, *self._saved_at, *(source.paths if source else ())))

@@ -6,10 +6,8 @@ from typing import NamedTuple
 from leastwise.design.spec import Spec
 from leastwise.errors import OptionError
 from leastwise.estimate.least_squares import closed_form, gradient_descent
-from leastwise.estimate.penalised import penalised
-from leastwise.estimate.positive import non_negative
-from leastwise.estimate.selected import selected
 from leastwise.estimate.training import TrainingSet
+from leastwise.later import later
 from leastwise.model.record import Estimate
 from leastwise.options.fitting import Options
 
@@ -30,9 +28,13 @@ def _absorbing(training: TrainingSet, options: Options) -> Estimate:
 
 
 ESTIMATORS = (
-    Estimator(penalised, "penalty", lambda options, spec: options.penalty),
     Estimator(
-        non_negative, "positive", lambda options, spec: options.positive and not options.penalty
+        later("estimate.penalised:penalised"), "penalty", lambda options, spec: options.penalty
+    ),
+    Estimator(
+        later("estimate.positive:non_negative"),
+        "positive",
+        lambda options, spec: options.positive and not options.penalty,
     ),
     Estimator(
         gradient_descent,
@@ -41,7 +43,7 @@ ESTIMATORS = (
         "That has its own solver.",
     ),
     Estimator(
-        selected,
+        later("estimate.selected:selected"),
         "select",
         lambda options, spec: options.search,
         "Choose the terms first, and then fit their formula.",

@@ -10,10 +10,8 @@ from leastwise.design.bind import Bound
 from leastwise.design.dot import notes_on_counters
 from leastwise.design.reduction import Reduction
 from leastwise.estimate.estimators import estimator_for
-from leastwise.estimate.leave_one_out import require_leverage
 from leastwise.estimate.robust import inference, refuse_conflicts
 from leastwise.estimate.training import TrainingSet
-from leastwise.estimate.validate import cross_validated, test_dataset, tested
 from leastwise.model.record import Estimate, Model
 from leastwise.options.fitting import Options
 from leastwise.passes.arrange import arranged, refuse_subtotals
@@ -39,6 +37,8 @@ def fit_source(
     estimator = estimator_for(options, spec)
     refuse_conflicts(options, spec)
     if holdout.leaves_one_out:
+        from leastwise.estimate.leave_one_out import require_leverage
+
         require_leverage(options, spec)
     if spec.rereads or options.rereads:
         source.expect_more_passes()
@@ -51,12 +51,11 @@ def fit_source(
 
     found: dict[str, Any] = inference(estimate, data, options)
     remarks, test = [*source.notes, *bound.notes], None
-    if options.cv:
-        found["folds"] = cross_validated(training, estimate, options)
-    if options.test_data is not None:
-        test = test_dataset(estimate.design, options)
-    if options.test is not None:
-        found |= tested(estimate, data, test, options.scale)
+    if options.cv or options.test is not None:
+        from leastwise.estimate.validate import validated
+
+        scores, test = validated(training, estimate, options)
+        found |= scores
     if bound.from_dot:
         remarks += notes_on_counters(
             source, estimate.spec, estimate.counts, bound.from_dot, holdout.test

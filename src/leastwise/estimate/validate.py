@@ -31,6 +31,19 @@ from leastwise.read.merging import merge_all
 from leastwise.solve.solution import residual_vectors
 
 
+def validated(
+    training: TrainingSet, estimate: Estimate, options: Options
+) -> tuple[dict[str, Any], Dataset | None]:
+    """The model's scores, and the test rows if they are a table of their own."""
+    found: dict[str, Any] = {}
+    if options.cv:
+        found["folds"] = cross_validated(training, estimate, options)
+    test = None if options.test_data is None else test_dataset(estimate.design, options)
+    if options.test is not None:
+        found |= tested(estimate, training.data, test, options.scale)
+    return found, test
+
+
 def test_dataset(design: Design, options: Options) -> Dataset:
     """Clusters, times and weights that were given as values were for the training rows alone."""
     spec, given, reading = (

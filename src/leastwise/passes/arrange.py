@@ -14,7 +14,6 @@ from leastwise.passes.base import Pass, Used
 from leastwise.passes.dataset import Dataset
 from leastwise.passes.new_rows import new_dataset
 from leastwise.passes.split import ClusterSplit, RowSplit, Split
-from leastwise.passes.timing import in_time_order, period_split
 from leastwise.read.batch import Batch, as_labels
 from leastwise.read.labels import Labels
 from leastwise.read.source import Source
@@ -22,6 +21,8 @@ from leastwise.read.source import Source
 
 def arranged(data: Dataset, holdout: Holdout) -> Dataset:
     if data.spec.time is not None:
+        from leastwise.passes.timing import in_time_order
+
         data = in_time_order(data)
     return replace(data, split=_split(data, holdout)) if holdout.splits else data
 
@@ -34,6 +35,8 @@ def reattached(model: Model, source: Source, reading: Reading) -> Dataset:
 
 def _split(data: Dataset, holdout: Holdout) -> Split:
     if holdout.by_period:
+        from leastwise.passes.timing import period_split
+
         return period_split(data, holdout)
     if not data.spec.cluster:
         return RowSplit.of(holdout, data.count())

@@ -12,7 +12,6 @@ from leastwise.read.batch import Batch
 from leastwise.read.merging import merge, merge_all
 from leastwise.read.progress import Progress
 from leastwise.read.source import Kind, Part, Request, Restart, Source
-from leastwise.read.threads import ordered_map
 
 T = TypeVar("T")
 
@@ -67,6 +66,7 @@ def _each_part(
     source: Source, parts: Iterable[Part], work: Callable[[Batch], Any]
 ) -> Iterator[Any]:
     """The result and the audit of each part in turn."""
+    from leastwise.read.threads import ordered_map
 
     def run(part: Part) -> tuple[float, Any]:
         found = _on_dask([part], work, None) if source.needs_dask else _run(work, part.load)

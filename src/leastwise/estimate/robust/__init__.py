@@ -5,27 +5,22 @@ from typing import Any
 
 from leastwise.design.spec import Spec
 from leastwise.errors import OptionError
-from leastwise.estimate.robust.bias_reduced import bias_reduced
-from leastwise.estimate.robust.clustered import clustered
-from leastwise.estimate.robust.heteroskedastic import heteroskedastic
 from leastwise.estimate.robust.residuals import Residuals
-from leastwise.estimate.robust.serial import serial
-from leastwise.estimate.robust.two_way import two_way
 from leastwise.infer.covariance import Covariance
+from leastwise.later import later
 from leastwise.model.record import Estimate
 from leastwise.options.fitting import Options
 from leastwise.passes.dataset import Dataset
 
 KINDS: dict[str, Callable[[Residuals, str], Covariance]] = {
-    "HC0": heteroskedastic,
-    "HC1": heteroskedastic,
-    "HC2": heteroskedastic,
-    "HC3": heteroskedastic,
-    "CR1": clustered,
-    "CR2": bias_reduced,
-    "CR3": bias_reduced,
-    "two-way": two_way,
-    "HAC": serial,
+    kind: later(f"estimate.robust.{name}:{name}")
+    for name, kinds in {
+        "heteroskedastic": ("HC0", "HC1", "HC2", "HC3"),
+        "clustered": ("CR1",),
+        "bias_reduced": ("CR2", "CR3"),
+        "serial": ("HAC",),
+    }.items()
+    for kind in kinds
 }
 
 

@@ -2,7 +2,6 @@
 
 import datetime as dt
 import re
-import zoneinfo
 from collections.abc import Collection
 from functools import lru_cache
 
@@ -41,6 +40,8 @@ def zone_name(zone: dt.tzinfo | None) -> str | None:
 @lru_cache(16)
 def zone_with(offsets: frozenset[tuple[int, int]]) -> str | None:
     """A zone whose clocks were so many minutes east of UTC at some time on each of these days."""
+    import zoneinfo
+
     distinct = {minutes for _, minutes in offsets}
     if len(distinct) < 2:
         return _offset_name(distinct.pop()) if distinct else None
