@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from leastwise.api.result import Fit
     from leastwise.api.rolling import Rolling, rolling
     from leastwise.api.select import select
-    from leastwise.moments.engine import warm_up
+    from leastwise.moments.warm import warm_up
     from leastwise.options.methods import ElasticNet, GradientDescent, Lasso, Ridge
 
 __version__ = "0.2.0"
@@ -45,7 +45,7 @@ _HOMES = {
     "api.each": ("fit_each",),
     "api.fits": ("Fits",),
     "api.rolling": ("rolling", "Rolling"),
-    "moments.engine": ("warm_up",),
+    "moments.warm": ("warm_up",),
     "options.methods": ("GradientDescent", "Ridge", "Lasso", "ElasticNet"),
 }
 

@@ -10,8 +10,6 @@ from contextvars import ContextVar
 from importlib import import_module
 from types import ModuleType
 
-import numpy as np
-
 from leastwise.arrays import on_host
 from leastwise.moments import portable
 from leastwise.moments.block import Block
@@ -47,14 +45,3 @@ def kernels(block: Block) -> ModuleType:
         return portable
     is_sparse = Sparse in map(type, block.panels)
     return import_module("leastwise.moments.sparse" if is_sparse else "leastwise.moments.compiled")
-
-
-def warm_up() -> None:
-    """Load the usual compiled kernels now, rather than in the first large fit."""
-    from leastwise.moments import compiled
-
-    for width in (1, 100):
-        block, zeros = Block([np.zeros((1, width))], 1), np.zeros(width + 1)
-        compiled.gram(block, zeros, None, None, None)
-    compiled.dot(block, zeros, zeros, None)
-    compiled.overlaps(block, zeros, zeros, None)
