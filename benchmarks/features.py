@@ -105,7 +105,7 @@ def panel():
     firm, year = rng.integers(0, 10_000, M), rng.integers(0, 30, M)
     frame = pandas_frame(X, y + np.sin(firm) + np.cos(year), firm=firm, year=year)
     formula = f"y ~ {right_side(X)} | firm + year"
-    return ours(frame, formula, cluster="firm"), peers.pyfixest(
+    return ours(frame, formula, cluster="firm", se="CR1"), peers.pyfixest(
         formula, frame, 4, vcov={"CRV1": "firm"}
     )
 
