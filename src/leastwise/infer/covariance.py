@@ -11,7 +11,7 @@ from leastwise.arrays import Floats, Mask
 from leastwise.errors import DataError
 from leastwise.infer.satterthwaite import Satterthwaite
 
-_UNSEEN_SHARE = 1e-4
+UNSEEN_SHARE = 1e-4
 """Of an estimate's variance, the most that its standard error may be unable to see."""
 
 
@@ -47,7 +47,7 @@ class Covariance:
         if self.decided is None:
             return np.zeros(len(z), bool)
         unseen = z @ self.decided.T
-        return np.vecdot(unseen, unseen) > _UNSEEN_SHARE * np.vecdot(z, z)  # type: ignore[no-any-return]
+        return np.vecdot(unseen, unseen) > UNSEEN_SHARE * np.vecdot(z, z)  # type: ignore[no-any-return]
 
     def between(self, z: Floats) -> Floats:
         """The covariance matrix of the combinations."""

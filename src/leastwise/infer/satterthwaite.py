@@ -74,7 +74,7 @@ class Satterthwaite:
         return float(size * (size + 1) / variance)
 
     @cached_property
-    def _total(self) -> Floats:
+    def total_covariance(self) -> Floats:
         """ΣQ."""
         roots = np.sqrt(self.clusters.values)[..., None] * self.clusters.vectors
         roots, sums = roots.reshape(-1, roots.shape[2]), self.clusters.sums
@@ -87,7 +87,7 @@ class Satterthwaite:
         adjusted = (z @ vectors.mT) * self.clusters.inflation(self.power)[:, None]
         effects = adjusted @ (vectors @ sums[..., None])
         fitted = (adjusted * values[:, None]) @ vectors
-        pulls = fitted @ (self._total / 2 - self.own * np.eye(z.shape[1]))
+        pulls = fitted @ (self.total_covariance / 2 - self.own * np.eye(z.shape[1]))
         pulls -= effects * (self.shared * sums[:, None])
         alone = adjusted * np.sqrt(self.own * values[:, None]), effects * self.shared**0.5
         return np.concatenate(alone, axis=2), fitted, pulls

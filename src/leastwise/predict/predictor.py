@@ -84,7 +84,7 @@ class Predictor:
     def columns(self, found: Forecast) -> dict[str, Floats]:
         model, values = self.model, to_host(found.values)
         of_mean = of_row = values * np.nan
-        if model.covariance and found.block and not self._why_no_intervals():
+        if model.covariance and found.block and not self.why_no_intervals():
             z = to_host(transformed(found.block, model.solution.centre, model.whitening.rows)).T
             of_effect: Floats | float = 0.0
             if model.absorbed:
@@ -131,7 +131,7 @@ class Predictor:
         warn_of_averages(extent)
         warn_of_extrapolation(self.model, list(self.model.spec.quantities), extent.ranges)
 
-    def _why_no_intervals(self) -> str | None:
+    def why_no_intervals(self) -> str | None:
         model = self.model
         if model.covariance is None:
             return "the fit has no standard errors. Its notes say why"
@@ -143,5 +143,5 @@ class Predictor:
 
     def warn_of_no_intervals(self) -> None:
         critical_t(self.level, 1)
-        if why := self._why_no_intervals():
+        if why := self.why_no_intervals():
             warn(f"There are no intervals: {why}.")

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
@@ -18,21 +19,23 @@ from leastwise.plots import draw
 from leastwise.plots.chart import Chart, Mark
 from leastwise.plots.traces import colour
 from leastwise.report import prose
+from leastwise.report.findings import findings
 from leastwise.show import results, summary
 from leastwise.show.markup import as_html
-from leastwise.show.notes import notes_on
 from leastwise.show.numbers import number, p_value
 from leastwise.show.summary import Columns
-from leastwise.show.tables import Note, Section, Table
+from leastwise.show.tables import Section, Table
 
-LEVEL = 0.95
-_MOST_FINDINGS = 8
+_SIGNED = re.compile(r"([-+] ?[\d.]+(?:e[-+]\d+)?|[-+] \S)")
 
 
 @dataclass(frozen=True, eq=False)
 class Report:
     model: Model
+    level: float
+    training_miss: float | None
     charts: Mapping[str, Chart]
+    importance: Columns
     effects: Columns | None
     checks: Columns | None
     anova: Columns | None
@@ -43,34 +46,36 @@ class Report:
 
 
 def page(report: Report) -> str:
-    model, effects, checks = report.model, report.effects, report.checks or {}
-    findings = prose.findings(model, effects, LEVEL, _MOST_FINDINGS) if effects else []
-    more = effects is not None and len(effects["estimate"]) > len(findings)
-    opening = summary.summary(model, LEVEL)[0]
-    warning = opening.text if isinstance(opening, Note) else None
-
+    model, level, effects = report.model, report.level, report.effects
+    target = units(model.spec.target)
     pages = Environment(autoescape=True, undefined=StrictUndefined, finalize=_readable)
     pages.policies["json.dumps_function"] = _dumps
     pages.filters |= {"number": number, "p_value": p_value, "listing": listing, "counted": counted}
-    pages.globals |= {"alone": draw.alone, "colour": colour, "legend": _legend}
-    template = pages.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
-    return template.render(
+    pages.globals |= {"draw": draw, "colour": colour, "legend": _legend, "inlined": _inlined}
+    return pages.from_string(str(_inlined("page.html"))).render(
         report=report,
-        target=units(model.spec.target),
-        warning=warning,
-        equation=summary.equation(model),
-        basis=summary.basis(model),
-        quality=prose.quality(model),
-        findings=findings,
-        notes=[note for note in notes_on(model) if note != warning],
-        coefficients=_tables([summary.coefficient_table(model, LEVEL)]),
+        target=target,
+        percent=f"{100 * level:g}%",
+        basis=prose.basis(model),
+        warnings=[*prose.warnings(model)],
+        equation=_SIGNED.split(summary.equation(model)),
+        quality=prose.quality(model, report.training_miss),
+        findings=findings(model, report.importance, level),
+        notes=prose.notes(model),
+        coefficients=_tables([summary.coefficient_table(model, level)]),
+        left_at_zero=summary.left_at_zero(model),
         scores=_tables(summary.quality(model)),
-        effects=_tables(results.effect_sections(effects, LEVEL, "") if effects and more else []),
-        checks=[dict(zip(checks, row, strict=True)) for row in zip(*checks.values(), strict=True)],
+        importance=_tables(results.importance_sections(report.importance, target)),
+        effects=_tables(results.effect_sections(effects, level, "") if effects else []),
+        verdicts=[*prose.verdicts(report.checks or {})],
         anova=_tables([Table.of(report.anova)] if report.anova else []),
         vif=_tables([Table.of(report.vif)] if report.vif else []),
         plotly=Markup(get_plotlyjs()),
     )
+
+
+def _inlined(name: str) -> Markup:
+    return Markup(files(__package__).joinpath(name).read_text("utf-8"))
 
 
 def _readable(value: Any) -> Any:

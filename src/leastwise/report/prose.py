@@ -1,42 +1,92 @@
-"""A fit's quality and effects in plain sentences. They claim association, never cause."""
+"""A fit's quality, its warnings and its checks, in plain sentences."""
 
 import math
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from leastwise.design.target import log_of_base, outcome, units
+from leastwise.design.target import is_transformed, log_of_base, units
+from leastwise.errors import counted, listing
+from leastwise.formula.syntax import text
+from leastwise.infer.checks import Check
 from leastwise.model.record import Model
+from leastwise.show import summary
+from leastwise.show.notes import notes_on
 from leastwise.show.numbers import number, share
-from leastwise.show.summary import Columns
+
+_HELD_OUT = {"test": "on held-out rows", "cv": "in cross-validation"}
+_QUESTIONS = {
+    "Breusch-Pagan": ("Is the scatter even?", "its misses are larger for some kinds of row"),
+    "Durbin-Watson": ("Are the rows independent?", "neighbouring rows miss in related ways"),
+    "Jarque-Bera": ("Are the misses bell-shaped?", "its misses are lopsided, or a few are huge"),
+    "RESET": ("Is the shape right?", "the data bends in a way that it does not follow"),
+    "Condition number": ("Are the predictors distinct?", "some predictors nearly repeat others"),
+    "Leave-one-out MSE": ("Does it hold for a row left out?", "it does far worse on unseen rows"),
+    "Influential rows": ("Does it hold without any one row?", "a single row sways it"),
+}
 
 
-class Finding(NamedTuple):
-    """It reads: where this holds, the claim does."""
+class Verdict(NamedTuple):
+    check: Check
+    question: str
+    trouble: str
+    """What is wrong with the model, if the check raises a concern."""
+    word: str
 
-    where: str
-    claim: str
-    doubt: str = ""
-    clear: bool = True
+
+def basis(model: Model) -> str:
+    where = model.spec.where
+    return summary.basis(model) + (f" It is only for rows where {text(where)}." if where else "")
 
 
-def quality(model: Model) -> str:
+def warnings(model: Model) -> Iterator[str]:
+    """What a reader must know before any figure."""
+    if (descent := model.descent) and not descent.converged:
+        yield (
+            f"Gradient descent stopped short after {counted(descent.epochs[-1], 'epoch')}, so this "
+            "is not yet the best fit. Every figure below describes where it stopped."
+        )
+    if model.counts.is_heavy_loss:
+        yield notes_on(model)[0]
+    found = model.statistics
+    scores = {where: found[key] for key, where in _HELD_OUT.items() if key in found}
+    scores |= {"on its training rows": found}
+    if worse := [where for where, score in scores.items() if score["r2"] < -1e-9]:
+        guess = "the mean" if model.has_constant or scores[worse[0]] is not found else "zero"
+        yield (
+            f"{worse[0].capitalize()}, the model does worse than always guessing {guess}. "
+            "Do not rely on its predictions."
+        )
+
+
+def notes(model: Model) -> list[str]:
+    """Without the one that is a warning. The page has no table of predictions to point to."""
+    rest = notes_on(model)[model.counts.is_heavy_loss :]
+    return [note.replace("use the 'average' column", "use the average") for note in rest]
+
+
+def quality(model: Model, training_miss: float | None) -> str:
+    """`training_miss` is in the units of the held-out errors, if it is known in those."""
     found, target = model.statistics, model.spec.target
     r2, words = found["r2"], []
     if r2 > 0:
         about = "the variation in" if model.has_constant else "the sum of squares of"
-        words.append(f"The model accounts for {_percent(r2)} of {about} {target.label}.")
+        where = " in its training rows" * any(key in found for key in _HELD_OUT)
+        words.append(f"The model accounts for {_percent(r2)} of {about} {target.label}{where}.")
     elif r2 <= 0:
         words.append(f"The model accounts for none of the variation in {target.label}.")
+    lead = "Its typical miss (the root mean squared error)"
+    if held_out := [
+        (found[key]["rmse"], where) for key, where in _HELD_OUT.items() if key in found
+    ]:
+        misses = [(training_miss, "on the training rows")] * (training_miss is not None) + held_out
+        scored = units(target) if model.scale == "target" else target.label
+        sizes = listing(f"{number(miss, 3)} {where}" for miss, where in misses)
+        return " ".join([*words, f"{lead} in {scored} is {sizes}."])
     miss = math.sqrt(model.solution.rss / model.weight)
-    words.append(f"Its typical miss, the root mean squared error, is {number(miss, 3)}")
+    size = number(miss, 3) + f" in {target.label}" * is_transformed(target)
     if (base := log_of_base(target)) and miss * base < 10:
-        words[-1] += f", or a factor of {number(math.exp(miss * base), 3)}"
-    words[-1] += "."
-    scored = units(target) if model.scale == "target" else target.label
-    for key, where in (("test", "On held-out rows"), ("cv", "In cross-validation")):
-        if key in found:
-            words.append(f"{where}, it misses {scored} by {number(found[key]['rmse'], 3)}.")
-    return " ".join(words)
+        size += f", or a factor of {number(math.exp(miss * base), 3)}"
+    return " ".join([*words, f"{lead} is {size}."])
 
 
 def _percent(r2: float) -> str:
@@ -45,32 +95,7 @@ def _percent(r2: float) -> str:
     return f"{100 * r2:.{decimals}f}%"
 
 
-def findings(model: Model, effects: Columns, level: float, most: int) -> list[Finding]:
-    """The effects that are surest first; without standard errors, in the formula's order."""
-    rows = [dict(zip(effects, row, strict=True)) for row in zip(*effects.values(), strict=True)]
-    rows.sort(
-        key=lambda row: -abs(row["t"]) if row["t"] == row["t"] else not abs(row["estimate"]) > 0
-    )
-    return [_finding(model, row, level) for row in rows[:most]]
-
-
-def _finding(model: Model, row: Mapping[str, Any], level: float) -> Finding:
-    name, change, target = row["predictor"], row["change"], model.spec.target
-    steps = {"per unit": "one unit higher", "per day": "a day later"}
-    levels = change.replace(" vs ", " rather than ") if change.count(" vs ") == 1 else change
-    where = f"{name} is {steps.get(change, levels)}"
-    keys, sign, what = ("estimate", "low", "high"), "", target.label
-    if "percent" in row:
-        keys, sign = ("percent", "percent_low", "percent_high"), "%"
-        shift = outcome(target)[1]
-        what = f"{shift:g} + {units(target)}" if shift else units(target)
-    size, low, high = (row[key] for key in keys)
-    if math.isnan(size):
-        return Finding(where, "the data cannot say what goes with that alone", clear=False)
-    doubt = f"{level:.0%} interval: {number(low, 3)}{sign} to {number(high, 3)}{sign}"
-    doubt = "" if math.isnan(low) else doubt
-    if not size or low < 0 < high:
-        claim = f"there is no {'clear ' * bool(doubt)}difference in {what}"
-        return Finding(where, claim, doubt, clear=False)
-    side = "higher" if size > 0 else "lower"
-    return Finding(where, f"{what} is {number(abs(size), 3)}{sign} {side}", doubt)
+def verdicts(checks: summary.Columns) -> Iterator[Verdict]:
+    for check in map(Check._make, zip(*checks.values(), strict=True)):
+        word = "Not checked" if math.isnan(check.statistic) else "Fine"
+        yield Verdict(check, *_QUESTIONS[check.check], "Concern" if check.concern else word)
