@@ -7,7 +7,7 @@ import numpy as np
 
 from leastwise.arrays import Array, Floats, Integers, beside
 from leastwise.moments.block import Block
-from leastwise.moments.products import densified
+from leastwise.moments.portable import centred_tile
 
 COLUMNS = 8
 """How many a sweep works on: one cache line of each level."""
@@ -66,8 +66,8 @@ def components(a: Integers, b: Integers, count_a: int, count_b: int) -> Integers
 def less_effects(
     block: Block, centre: Floats, tables: Sequence[Floats], codes: Sequence[Integers]
 ) -> Array:
-    """The centred columns after the constant, less each row's levels' effects: a row a column."""
-    values = densified(block, centre)[1:]
+    """The dense columns after the constant, less each row's levels' effects: a row a column."""
+    values = centred_tile(block, centre)[1:]
     for table, own in zip(tables, codes, strict=True):
         values -= beside(table.take(own, axis=0).T, values)
     return values

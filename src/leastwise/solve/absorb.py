@@ -13,6 +13,7 @@ from leastwise.arrays import Floats, Integers, Mask
 from leastwise.moments import links
 from leastwise.moments.block import Block
 from leastwise.moments.engine import is_compiled
+from leastwise.moments.products import densified
 
 LEAST_DRIFT = 1e-6
 
@@ -58,8 +59,10 @@ class Absorbed:
 
     def within(self, block: Block, codes: Sequence[Integers]) -> Block:
         """The block less its levels' effects."""
-        tables = [factor.table for factor in self.factors]
-        values = link_kernels(is_compiled(block)).less_effects(block, self.centre, tables, codes)
+        centre, tables = self.centre, [factor.table for factor in self.factors]
+        if block.strips:
+            block, centre = Block([densified(block, centre)[1:].T], block.size), 0 * centre
+        values = link_kernels(is_compiled(block)).less_effects(block, centre, tables, codes)
         return Block([values.T], block.size)
 
     def unlinked(self, codes: Sequence[Integers]) -> Mask:

@@ -27,7 +27,6 @@ from leastwise.moments.compiled.machine import Processor
 from leastwise.moments.compiled.rows import Rows, aligned_zeros, contiguous
 from leastwise.moments.compiled.tiles import Tile
 from leastwise.moments.links import COLUMNS, Links
-from leastwise.moments.products import densified
 
 _AHEAD = 24
 """How many rows before it is needed a level's memory is asked for."""
@@ -64,9 +63,7 @@ def components(a: Integers, b: Integers, count_a: int, count_b: int) -> Integers
 def less_effects(
     block: Block, centre: Floats, tables: Sequence[Floats], codes: Sequence[Integers]
 ) -> Floats:
-    if block.strips:
-        block, centre = Block([densified(block, centre)[1:].T], block.size), np.zeros(block.width)
-    width, tables = block.width - 1, [np.ascontiguousarray(table, float) for table in tables]
+    width, tables = block.dense_width - 1, [np.ascontiguousarray(table, float) for table in tables]
     codes = [_checked(own, len(table)) for own, table in zip(codes, tables, strict=True)]
     if {*map(len, codes)} != {block.size} or {table.shape[1] for table in tables} != {width}:
         raise IndexError("Each row needs a level, and each column an effect.")
