@@ -35,6 +35,7 @@ def table(n, seed):
             "flag": rng.random(n) < 0.4,
             "day": times.dt.date(),
             "time": times,
+            "stamp": [start + dt.timedelta(hours=7 * (d % 5), seconds=1) for d in days],
             "zoned": times.dt.replace_time_zone("UTC").dt.convert_time_zone("America/New_York"),
             "period": [t.strftime(rng.choice(spellings)) for t in times],
             "city": rng.choice(["Évry", "évry", "OSLO", "Oslo", "Köln"], n),
@@ -95,6 +96,7 @@ CASES = {
     "b-spline": ("y ~ bs(x, 8)", {}),
     "cut": ("y ~ cut(x, c(-Inf, 2.5, 5, 20)) + cut(z, 3, right=FALSE)", {}),
     "dates": ("y ~ day + month(day) + weekday(day) + hour(time) + I(time > '2021-06-01')", {}),
+    "days as levels": ("y ~ x + C(stamp)", {}),
     "years": ("y ~ year(time) + quarter(day) + x", {}),
     "zoned": ("y ~ zoned + hour(zoned) + weekday(zoned)", {}),
     "periods": ("y ~ date(period) + quarter(period)", {}),
@@ -137,6 +139,30 @@ def case(name):
         expected = predictions(fit, new_rows(), **lenient | asked)
     assert np.isfinite(expected).sum() > 20
     return fit, asked, expected
+
+
+LARGE = ("wide", "many levels", "deep")
+
+
+@cache
+def large(name):
+    """A fit that no language holds as one plain expression, and rows that it can predict."""
+    rng = np.random.default_rng(4)
+    rows = pl.DataFrame(
+        rng.normal(size=(20_000 if name == "many levels" else 1300, 3)), list("xzy")
+    )
+    formula = "y ~ ."
+    if name == "wide":
+        rows = rows.hstack(pl.DataFrame(rng.normal(size=(1300, 1100))))
+    elif name == "many levels":
+        rows = rows.with_columns(g=pl.Series([f"{'aéZ'[k % 3]}{k % 5000}" for k in range(20_000)]))
+        formula = "y ~ x | g"
+    else:
+        term = "z"
+        for k in range(25):
+            term = f"ifelse(x > {k / 9 - 1:.2f}, {k}, pmax({term}, -9))"
+        formula = f"y ~ {term} + poly(z, 25)"
+    return lw.fit(rows.with_columns(pl.col("y") + 50), formula), rows[:8]
 
 
 def predictions(fit, rows, **options):

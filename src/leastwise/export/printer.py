@@ -6,7 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+from leastwise.errors import OptionError
 from leastwise.export.expression import Expression, Value
+
+_INPUTS = ("number", "text", "date", "zoneless")
+"""The operations that read a column, by its name."""
 
 
 class Printed(NamedTuple):
@@ -31,7 +35,7 @@ class Printer(ABC):
     unknown: str
     deepest = 12
     longest: float = math.inf
-    """Of an argument's text."""
+    """Of a text. Beyond it, the arguments become steps."""
     most_repeated = 0
     """How many characters may be spent on repeating a part rather than naming it."""
 
@@ -52,7 +56,7 @@ class Printer(ABC):
 
     @abstractmethod
     def lookup(
-        self, key: str, default: str, keys: tuple[Any, ...], values: tuple[float, ...]
+        self, key: str, default: float, keys: tuple[Any, ...], values: tuple[float, ...]
     ) -> str:
         """The keys ascend."""
 
@@ -77,7 +81,7 @@ class Printer(ABC):
     def constant(self, value: float | str) -> str:
         if isinstance(value, str):
             return self.text(value)
-        return self.unknown if math.isnan(value) else self.number(max(-1e308, min(value, 1e308)))
+        return self.unknown if math.isnan(value) else self.number(max(-1e307, min(value, 1e307)))
 
     def spell(self, expression: Expression, args: list[str]) -> str:
         match expression.op, expression.args:
@@ -88,12 +92,15 @@ class Printer(ABC):
                 return f"({args[0]} * {args[1]})"
             case "-", _:
                 return f"(-{args[0]})"
-            case "lookup", (_, _, keys, values):
-                return self.lookup(args[0], args[1], keys, values)
+            case "lookup", (_, default, keys, values):
+                return self.lookup(args[0], default, keys, values)
             case "step" | "step right", (_, breaks, values):
                 return self.step(args[0], breaks, values, expression.op == "step right")
-            case "number" | "text" | "date" | "zoneless", (name,):
-                args = [self.column(name)]
+        if expression.op not in self.spellings:
+            raise OptionError(
+                f"{type(self).__name__} puts text in another order, so it cannot work out this formula's "
+                f"{expression.op.removeprefix('text ')}. Name the levels with == and |."
+            )
         return self.spellings[expression.op].format(*args)
 
     def _count(self, value: Value, uses: int) -> None:
@@ -107,12 +114,24 @@ class Printer(ABC):
         if not isinstance(value, Expression):
             return Printed(self.constant(value if isinstance(value, str) else float(value)))
         if value not in self._printed:
-            args = [self._print(arg) for arg in value.args if not isinstance(arg, tuple)]
-            text = self.spell(value, [arg.text for arg in args])
-            depth, stage = 1 + max(a.depth for a in args), max(a.stage for a in args)
-            is_repeated = (self._uses[value] - 1) * len(text) > self.most_repeated
-            if is_repeated or depth >= self.deepest or len(text) > self.longest:
-                self.steps.append(Step(self.step_name(len(self.steps)), text, stage))
-                text, depth, stage = self.steps[-1].name, 0, stage + 1
-            self._printed[value] = Printed(text, depth, stage)
+            operands = [arg for arg in value.args if not isinstance(arg, tuple)]
+            if value.op in _INPUTS:
+                printed = Printed(self.spell(value, [self.column(operands[0])]), 1)
+            elif len((printed := self._spelled(value, operands)).text) > self.longest:
+                for operand in operands:
+                    self._name(operand)
+                printed = self._spelled(value, operands)
+            self._printed[value] = printed
+            is_repeated = (self._uses[value] - 1) * len(printed.text) > self.most_repeated
+            if is_repeated or printed.depth >= self.deepest:
+                self._name(value)
         return self._printed[value]
+
+    def _spelled(self, expression: Expression, operands: list[Value]) -> Printed:
+        texts, depths, stages = zip(*map(self._print, operands), strict=True)
+        return Printed(self.spell(expression, [*texts]), max(depths) + 1, max(stages))
+
+    def _name(self, value: Value) -> None:
+        if isinstance(value, Expression) and (printed := self._printed[value]).depth:
+            self.steps.append(Step(self.step_name(len(self.steps)), printed.text, printed.stage))
+            self._printed[value] = Printed(self.steps[-1].name, 0, printed.stage + 1)

@@ -18,7 +18,7 @@ from leastwise.read.cells.zones import parse_date
 from leastwise.transforms.dates import Calendar
 from leastwise.transforms.primitives import compare, is_missing
 
-_TRUTHS = {"true": 1, "1": 1, "false": 0, "0": 0}
+_TRUTHS = {"true": 1, "1": 1, "1.0": 1, "false": 0, "0": 0, "0.0": 0}
 
 
 class Row(Evaluator):

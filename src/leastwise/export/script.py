@@ -37,10 +37,12 @@ class Script(Printer):
         """Their names by their text. They are made once, not for each row."""
 
     def lookup(
-        self, key: str, default: str, keys: tuple[Any, ...], values: tuple[float, ...]
+        self, key: str, default: float, keys: tuple[Any, ...], values: tuple[float, ...]
     ) -> str:
         places = self._table(f"places({self._list(keys)})")
-        return f"lookup({key}, {places}, {self._table(self._list(values))}, {default})"
+        return (
+            f"lookup({key}, {places}, {self._table(self._list(values))}, {self.constant(default)})"
+        )
 
     def step(
         self, x: str, breaks: tuple[float, ...], values: tuple[float, ...], right: bool

@@ -23,7 +23,7 @@ class _Abandoned(Exception):
 
 
 def write_table(frames: Iterable[pl.DataFrame], output: Output) -> None:
-    """Stream frames of one schema to Parquet, TSV or CSV, by the suffix: all of them or none."""
+    """Stream frames of one schema to Parquet, Excel, TSV or CSV, by the suffix: all or none."""
     suffix = Path(output.path).suffix.lower()
     refuse_if_forked()
     failures: list[BaseException] = []
@@ -39,6 +39,8 @@ def write_table(frames: Iterable[pl.DataFrame], output: Output) -> None:
         with output.replacing(*TABLE) as stream:
             if suffix in (".parquet", ".parq", ".pq"):
                 _write_parquet(shielded(), stream)
+            elif suffix == ".xlsx":
+                _write_workbook(shielded(), stream)
             else:
                 separator = "\t" if suffix in (".tsv", ".tab") else ","
                 stream.writelines(text.encode() for text in _csv(shielded(), separator))
@@ -82,6 +84,20 @@ def _as_cells(column: pl.Series) -> pl.Series:
     if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration, pl.Object):
         return pl.Series([c if c is None else str(c) for c in column.to_list()], dtype=pl.String)
     return column
+
+
+def _write_workbook(frames: Iterable[pl.DataFrame], stream: BinaryIO) -> None:
+    from leastwise.write.sheets import Sheet, workbook
+
+    with workbook(stream) as book:
+        sheet = Sheet(book, "Table")
+        for frame in frames:
+            if not sheet.rows:
+                sheet.worksheet.set_column(0, frame.width, 18)
+                sheet.append_header(frame.columns)
+            sheet.require_room(frame.height)
+            for row in frame.iter_rows():
+                sheet.append(row)
 
 
 def _write_parquet(frames: Iterator[pl.DataFrame], stream: BinaryIO) -> None:
