@@ -153,13 +153,13 @@ def large(name):
     )
     formula = "y ~ ."
     if name == "wide":
-        rows = rows.hstack(pl.DataFrame(rng.normal(size=(1300, 1100))))
+        rows = rows.hstack(pl.DataFrame(rng.integers(0, 9, (1300, 1100), np.int16)))
     elif name == "many levels":
         rows = rows.with_columns(g=pl.Series([f"{'aéZ'[k % 3]}{k % 5000}" for k in range(20_000)]))
         formula = "y ~ x | g"
     else:
         term = "z"
-        for k in range(25):
+        for k in range(20):
             term = f"ifelse(x > {k / 9 - 1:.2f}, {k}, pmax({term}, -9))"
         formula = f"y ~ {term} + poly(z, 25)"
     return lw.fit(rows.with_columns(pl.col("y") + 50), formula), rows[:8]

@@ -16,7 +16,7 @@ from exported import CASES, LARGE, assert_same, case, large, new_rows
 import leastwise as lw
 
 TYPES = {pl.String: "TEXT", pl.Float64: "FLOAT8", pl.Int64: "BIGINT", pl.Boolean: "BOOLEAN"}
-TYPES |= {pl.Date: "DATE", pl.Datetime: "TIMESTAMP"}
+TYPES |= {pl.Date: "DATE", pl.Datetime: "TIMESTAMP", pl.Int16: "SMALLINT"}
 
 
 def definition(rows):

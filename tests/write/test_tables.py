@@ -71,5 +71,5 @@ def test_a_stream_gets_no_control_characters():
 
 
 def test_a_format_that_cannot_be_written_is_refused(tmp_path):
-    with pytest.raises(FileError, match=r"\.csv, \.tsv or \.parquet"):
-        write_table([FRAME], Output(tmp_path / "out.xlsx", ()))
+    with pytest.raises(FileError, match=r"\.csv, \.tsv, \.parquet or \.xlsx"):
+        write_table([FRAME], Output(tmp_path / "out.xls", ()))

@@ -167,7 +167,7 @@ class Fit:
         return frame(found.columns())
 
     def write_selection(self, output: Name) -> None:
-        """Write `selection` as CSV or Parquet."""
+        """Write `selection` as CSV, Parquet or Excel."""
         from leastwise.write.tables import write_table
 
         write_table([self.selection], self._output(output))
@@ -366,7 +366,7 @@ class Fit:
         return row_values(self._model, self._rows.training(), fitted=False)
 
     def write_rows(self, output: Name) -> None:
-        """Write `rows()` as CSV or Parquet, at any size."""
+        """Write `rows()` as CSV, Parquet or Excel, at any size."""
         from leastwise.analyse.rows import row_frames
         from leastwise.write.tables import write_table
 
@@ -480,6 +480,41 @@ class Fit:
                 stream.write(text.encode())
         else:
             file.write(text if hasattr(file, "encoding") else text.encode())
+
+    def to_sql(
+        self,
+        table: str | Sequence[str],
+        dialect: str = "duckdb",
+        *,
+        column: str = "prediction",
+        scale: str | None = None,
+        unseen: str | None = None,
+    ) -> str:
+        """A query for a table's rows and their predictions, in duckdb, sqlite or postgresql.
+
+        >>> print(leastwise.fit({"y": [1, 2, 6]}, "y ~ 1").to_sql("houses", "postgresql"))
+        SELECT *, 3.0 AS "prediction"
+        FROM "houses"
+        """
+        from leastwise.export.equation import Equation
+        from leastwise.export.sql import sql
+
+        return sql(Equation(self._model, self._scale(scale), unseen), table, dialect, column)
+
+    def export(
+        self, path: Name, *, scale: str | None = None, unseen: str | None = None, **query: Any
+    ) -> None:
+        """Write the model as .sql, .xlsx or .py, to predict where leastwise is not installed.
+
+        For SQL, it takes the `table`, `dialect` and `column` of `to_sql`. The table is "data".
+
+        >>> leastwise.fit("houses.csv", "price ~ area").export("model.xlsx")  # doctest: +SKIP
+        """
+        from leastwise.export.equation import Equation
+        from leastwise.export.files import write_export
+
+        equation = Equation(self._model, self._scale(scale), unseen)
+        write_export(equation, self._output(path), **query)
 
     def to_dict(self, level: float = 0.95) -> dict[str, Any]:
         """What `leastwise fit --json` prints."""

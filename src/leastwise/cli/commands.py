@@ -6,6 +6,7 @@ from leastwise import __version__
 from leastwise.cli.compare import compare
 from leastwise.cli.contrast import contrast
 from leastwise.cli.describe import describe
+from leastwise.cli.export import export
 from leastwise.cli.fit import fit
 from leastwise.cli.many import each, rolling
 from leastwise.cli.predict import predict
@@ -27,6 +28,7 @@ class _InOrder(click.Group):
         predict,
         score,
         show,
+        export,
         describe,
         compare,
         select,

@@ -19,7 +19,7 @@ _AS_NAMED = ("abs", "sin", "cos", "exp", "sqrt", "log10", "trim", "lower")
 
 
 class Excel(Printer):
-    """A row has the predictors, the prediction, and then the steps. Any Excel since 2007 will do."""
+    """A row has the predictors, the prediction, and then the steps."""
 
     spellings: ClassVar = {
         **{relation: f"({{0}}{sign}{{1}})" for relation, sign in _SIGNS.items()},
@@ -63,10 +63,10 @@ class Excel(Printer):
         self._starts: dict[tuple[tuple[Any, Any], ...], int] = {}
 
     def column(self, name: str) -> str:
-        return xl_col_to_name(self._columns[name]) + ROW
+        return f"{xl_col_to_name(self._columns[name])}{ROW}"
 
     def step_name(self, index: int) -> str:
-        return xl_col_to_name(len(self._columns) + 1 + index) + ROW
+        return f"{xl_col_to_name(len(self._columns) + 1 + index)}{ROW}"
 
     def text(self, text: str) -> str:
         if re.fullmatch(r"[-/., a-zA-Z0-9]{0,99}", text):

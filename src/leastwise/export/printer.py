@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from leastwise.errors import OptionError
 from leastwise.export.expression import Expression, Value
@@ -30,7 +30,7 @@ class Step(NamedTuple):
 class Printer(ABC):
     """A part that is long and shared, or nested too deeply, becomes a step with a name."""
 
-    spellings: Mapping[str, str]
+    spellings: ClassVar[Mapping[str, str]]
     """For each operation, with {0}, {1} and {2} for its arguments. Each binds as a call does."""
     unknown: str
     deepest = 12
@@ -98,8 +98,8 @@ class Printer(ABC):
                 return self.step(args[0], breaks, values, expression.op == "step right")
         if expression.op not in self.spellings:
             raise OptionError(
-                f"{type(self).__name__} puts text in another order, so it cannot work out this formula's "
-                f"{expression.op.removeprefix('text ')}. Name the levels with == and |."
+                f"{type(self).__name__} puts text in another order, so it cannot work out this "
+                f"formula's {expression.op.removeprefix('text ')}. Name the levels with == and |."
             )
         return self.spellings[expression.op].format(*args)
 

@@ -27,7 +27,8 @@ _STANDARD = {
     "log": "CASE WHEN {0} > 0 THEN ln({0}) END",
     "log2": "CASE WHEN {0} > 0 THEN log2({0}) END",
     "log10": "CASE WHEN {0} > 0 THEN log10({0}) END",
-    "log1p": "CASE WHEN abs({0}) < 1e-5 THEN {0} * (1 - {0} / 2) WHEN {0} > -1 THEN ln(1 + {0}) END",
+    "log1p": "CASE WHEN abs({0}) < 1e-5 THEN {0} * (1 - {0} / 2) "
+    "WHEN {0} > -1 THEN ln(1 + {0}) END",
     "exp": "CASE WHEN {0} < -708 THEN 0e0 WHEN {0} < 709 THEN exp({0}) END",
     "expm1": "CASE WHEN abs({0}) < 1e-5 THEN {0} * (1 + {0} / 2) WHEN {0} < -708 THEN -1e0 "
     "WHEN {0} < 709 THEN exp({0}) - 1 END",

@@ -17,7 +17,7 @@ _FORMATS = {
 """The suffixes that promise a format."""
 
 
-MODEL, PAGE, TABLE = (".json",), (".html", ".htm"), (".csv", ".tsv", ".parquet")
+MODEL, PAGE, TABLE = (".json",), (".html", ".htm"), (".csv", ".tsv", ".parquet", ".xlsx")
 
 
 class Output(NamedTuple):
