@@ -1,6 +1,5 @@
 """`Fits`: the immutable front of a model for each group, or for each of several targets."""
 
-import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -28,7 +27,7 @@ from leastwise.passes.dataset import Dataset
 from leastwise.passes.new_rows import open_new, reading_for
 from leastwise.predict.groups import GroupPredictor
 from leastwise.read.source import Source
-from leastwise.write.output import MODEL, Output
+from leastwise.write.output import Output, write_model
 
 if TYPE_CHECKING:
     import polars as pl
@@ -159,15 +158,10 @@ class Fits:
         return draw.figure(many.groups(table, self._label, self.terms, terms))
 
     def save(self, file: Name | IO[Any]) -> None:
-        """Write all the models as one JSON file, which `load` opens. It holds no rows."""
+        """Write all the models as one JSON file, which `load` opens. It holds each group's sums."""
         from leastwise.model.saved import as_json
 
-        text = as_json(self._noted)
-        if isinstance(file, str | os.PathLike):
-            with Output(file, self._inputs).replacing(*MODEL) as stream:
-                stream.write(text.encode())
-        else:
-            file.write(text if hasattr(file, "encoding") else text.encode())
+        write_model(as_json(self._noted), file, self._inputs)
 
     def to_dict(self, level: float = 0.95) -> dict[str, Any]:
         """What `leastwise each --json` prints."""

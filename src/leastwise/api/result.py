@@ -22,7 +22,7 @@ from leastwise.passes.attached import Attached
 from leastwise.passes.new_rows import open_new, reading_for
 from leastwise.read.source import Source
 from leastwise.solve.solution import minimum_norm
-from leastwise.write.output import MODEL, PAGE, Output
+from leastwise.write.output import PAGE, Output, write_model
 
 if TYPE_CHECKING:
     import polars as pl
@@ -474,12 +474,7 @@ class Fit:
         """Write the model as JSON, to a path or an open file. It holds no rows and no path."""
         from leastwise.model.saved import as_json
 
-        text = as_json(self._noted)
-        if isinstance(file, str | os.PathLike):
-            with Output(file, self._inputs).replacing(*MODEL) as stream:
-                stream.write(text.encode())
-        else:
-            file.write(text if hasattr(file, "encoding") else text.encode())
+        write_model(as_json(self._noted), file, self._inputs)
 
     def to_sql(
         self,

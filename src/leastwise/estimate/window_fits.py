@@ -27,9 +27,10 @@ from leastwise.moments.stacking import Columns, by_window
 from leastwise.passes.windows import Round
 from leastwise.read.threads import ordered_map
 from leastwise.solve.closed import solve
+from leastwise.solve.stacked import Which
 
 FACTS = ("n", "r2", "sigma", "prediction", "actual")
-_CACHED_SUMS, _MOST_SUMS = 1 << 17, 1 << 22
+_CACHED_SUMS, _MOST_SUMS = 1 << 18, 1 << 22
 _RESUMMED_ROWS = 2048
 
 
@@ -138,13 +139,19 @@ class _Chunk:
                 self._solve_alone(fits, window, precise, int(np.searchsorted(unsure, window)))
         return fits
 
+    def predictions(self, fits: Stacked, which: Which, rows: Which) -> Floats:
+        centred = fits.centred(which, [values[rows] for values in self.columns.values])
+        values = fits.fitted(which, centred, {i: codes[rows] for i, codes in self.codes.items()})
+        offset = self.design.spec.offset
+        return values if offset is None else values + self.values_of(offset)[rows]
+
     def _counted(self, counts: Floats) -> Floats:
         """Whole numbers add exactly, so these may be subtracted."""
         totals = np.zeros((*counts.shape[:-1], counts.shape[-1] + 1))
         np.cumsum(counts, axis=-1, out=totals[..., 1:])
         return totals[..., self._stops] - totals[..., self._starts]
 
-    def _sums(self, chosen: Integers | slice, is_twofold: bool) -> Stack:
+    def _sums(self, chosen: Which, is_twofold: bool) -> Stack:
         stack = by_window(self.columns, self._starts[chosen], self._stops[chosen], is_twofold)
         return self._past.sums.stack.take(self._groups[chosen]) + stack if self._past else stack
 
@@ -180,20 +187,22 @@ def _fit_chunk(
     ends, predicted = found.ends[given], found.ends[ahead]
     chunk = _Chunk(design, round_, past, windows, predicted.max(initial=0))
     fits, terms = chunk.fits(), len(design.names)
-    own = slice(None) if len(ends) == len(windows) else np.searchsorted(windows, ends)
+    own = slice(None) if len(ends) == len(windows) else _as_run(np.searchsorted(windows, ends))
     table = found.table[:, given]
     table[:terms], table[terms : 2 * terms] = fits.coef[:, own], fits.se[:, own]
     table[-5], table[-4], table[-3] = fits.n[own], fits.r2[own], np.sqrt(fits.variance[own])
-    table[-1] = chunk.values_of(design.spec.target.node).take(ends - chunk.first)
+    table[-1] = chunk.values_of(design.spec.target.node)[_as_run(ends - chunk.first)]
 
     window_at = np.full(span[1] - span[0] + 1, -1)
     window_at[windows - span[0]] = np.arange(len(windows))
     which = window_at.take(np.maximum(round_.earlier.take(predicted) - span[0], -1))
-    rows = predicted - chunk.first
-    centred = fits.centred(which, [values.take(rows) for values in chunk.columns.values])
-    values = fits.fitted(which, centred, {i: codes.take(rows) for i, codes in chunk.codes.items()})
-    if (offset := design.spec.offset) is not None:
-        values += chunk.values_of(offset).take(rows)
+    values = chunk.predictions(fits, _as_run(which), _as_run(predicted - chunk.first))
     found.table[-2, ahead] = np.where(which < 0, np.nan, values)
     codes, sentences = fits.reasons()
     return given, codes[own], sentences
+
+
+def _as_run(places: Integers) -> Which:
+    """Consecutive places as a slice, which spares copying what they pick."""
+    is_run = len(places) and places[0] >= 0 and (np.diff(places) == 1).all()
+    return slice(places[0], places[-1] + 1) if is_run else places

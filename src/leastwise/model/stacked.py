@@ -11,7 +11,7 @@ from leastwise.design.layout import Design
 from leastwise.errors import counted, listing, quote
 from leastwise.model.record import Model
 from leastwise.moments.stack import Stack
-from leastwise.solve.stacked import Solutions, solve_stack
+from leastwise.solve.stacked import Solutions, Which, solve_stack
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,19 +75,17 @@ class Stacked:
         total = self.solutions.explained + self.solutions.rss
         return self.solutions.explained / np.where((total > 0) & ~self.too_few, total, np.nan)
 
-    def centred(self, which: Integers, columns: Sequence[Floats]) -> list[Floats]:
+    def centred(self, which: Which, columns: Sequence[Floats]) -> list[Floats]:
         """From a block's columns, the target first, to those of each row's own fit."""
         return self.solutions.centred(which, [columns[j - 1] for j in places(self.design)[1:]])
 
-    def fitted(
-        self, which: Integers, centred: list[Floats], codes: Mapping[int, Integers]
-    ) -> Floats:
+    def fitted(self, which: Which, centred: list[Floats], codes: Mapping[int, Integers]) -> Floats:
         """NaN where a row's own fit cannot tell."""
         values = self.solutions.fitted(which, centred[:-1])
         if self.too_few.any():
-            values[self.too_few.take(which)] = np.nan
+            values[self.too_few[which]] = np.nan
         for factor, own in codes.items():
-            values[~self.present[factor][own, which]] = np.nan
+            values[~self.present[factor][own, np.arange(len(self.n))[which]]] = np.nan
         return values
 
     def reasons(self) -> tuple[Integers, list[str]]:

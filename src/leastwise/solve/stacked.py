@@ -5,7 +5,7 @@ regressed on those before it, and is aliased if only rounding is left.
 """
 
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -20,6 +20,9 @@ _TOLERANCE = 2e-11
 """For the bound on the relative error of each coefficient and variance."""
 _DECIMALS = 20
 _RSS, _EXPLAINED, _RANK, _DOUBTS, _IN_DESIGN, _IN_RSS, _FLOOR = range(7)
+
+Which: TypeAlias = Integers | slice
+"""The regression of each of some rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,21 +74,21 @@ class Solutions:
         if solution.intercept or not self.about_mean[index]:
             self.explained[index] = solution.explained
 
-    def centred(self, which: Integers, columns: list[Floats]) -> list[Floats]:
+    def centred(self, which: Which, columns: list[Floats]) -> list[Floats]:
         """Rows, each about the centre of its own regression. They need not have the target."""
-        return [values - self.centre[j].take(which) for j, values in enumerate(columns, 1)]
+        return [values - self.centre[j][which] for j, values in enumerate(columns, 1)]
 
-    def residual(self, column: int, which: Integers, centred: list[Floats]) -> Floats:
+    def residual(self, column: int, which: Which, centred: list[Floats]) -> Floats:
         vector = self.residuals[triangle(column) : triangle(column + 1)]
-        total: Floats = vector[0].take(which)
+        total = np.array(vector[0][which])
         for weights, values in zip(vector[1:], centred, strict=False):
-            total += weights.take(which) * values
+            total += weights[which] * values
         return total
 
-    def whitened(self, which: Integers, centred: list[Floats]) -> list[Floats]:
+    def whitened(self, which: Which, centred: list[Floats]) -> list[Floats]:
         """The rows' orthonormal coordinates, with 0 for each column that is not in the fit."""
         return [
-            self.residual(k, which, centred) * np.sqrt(self.inverses[k]).take(which)
+            self.residual(k, which, centred) * np.sqrt(self.inverses[k])[which]
             for k in range(self.width - 1)
         ]
 
@@ -97,13 +100,13 @@ class Solutions:
         roots[:, 0] -= np.einsum("kjg,jg->kg", roots, self.centre[:-1])
         return (roots * np.sqrt(self.inverses)[:, None]).T
 
-    def fitted(self, which: Integers, centred: list[Floats]) -> Floats:
+    def fitted(self, which: Which, centred: list[Floats]) -> Floats:
         """NaN for a row that breaks a dependency which aliased a column."""
-        values: Floats = self.centre[-1].take(which) - self.residual(self.width - 1, which, centred)
+        values: Floats = self.centre[-1][which] - self.residual(self.width - 1, which, centred)
         for k in np.flatnonzero((self.slack < np.inf).any(axis=1)).tolist():
             vector = np.abs(self.residuals[triangle(k) + 1 : triangle(k + 1)])
-            sizes = sum(v.take(which) * np.abs(x) for v, x in zip(vector, centred, strict=False))
-            allowed = self.slack[k].take(which) + 1e-9 * sizes
+            sizes = sum(v[which] * np.abs(x) for v, x in zip(vector, centred, strict=False))
+            allowed = self.slack[k][which] + 1e-9 * sizes
             values[np.abs(self.residual(k, which, centred)) > allowed] = np.nan
         return values
 
@@ -143,7 +146,7 @@ def _solved(stack: Stack, used: Floats, n: Floats, rounding: float) -> Solutions
     is_sure |= is_exact & (in_design <= (EPSILON if stack.is_twofold else _TOLERANCE))
     rss[(df <= 0) | (rss <= in_rss)] = 0
     return Solutions(
-        stack.centre.copy(),
+        stack.centre,
         residuals[0],
         inverses[0, :-1],
         slack[:-1],

@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import IO, Any, BinaryIO, NamedTuple
 
 from leastwise import atomic
 from leastwise.errors import FileError, listing, quote
@@ -36,3 +36,14 @@ class Output(NamedTuple):
     def replacing(self, *suffixes: str) -> AbstractContextManager[BinaryIO]:
         self.check(*suffixes)
         return atomic.replacing(self.path)
+
+
+def write_model(
+    text: str, file: str | os.PathLike[str] | IO[Any], inputs: Collection[Path]
+) -> None:
+    """To a path, or to a file that is open for text or for bytes."""
+    if isinstance(file, str | os.PathLike):
+        with Output(file, inputs).replacing(*MODEL) as stream:
+            stream.write(text.encode())
+    else:
+        file.write(text if hasattr(file, "encoding") else text.encode())
