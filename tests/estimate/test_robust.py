@@ -167,13 +167,14 @@ def test_two_columns_give_the_fewer_degrees_of_freedom(shops):
 
 
 @pytest.mark.parametrize("cluster", ["firm", ["firm", "year"]])
-@pytest.mark.parametrize("origin", [0, 1000])
+@pytest.mark.parametrize(("origin", "absorbed"), [(0, ""), (1000, ""), (0, "| firm + times")])
 def test_the_sparse_sums_of_a_large_factor_give_the_same_errors(
-    shops, monkeypatch, batch_rows, cluster, origin
+    shops, monkeypatch, batch_rows, cluster, origin, absorbed
 ):
     batch_rows(70)
     shops["age"] += origin
-    formula, options = "sales ~ area + zone * age + C(staff)", {"cluster": cluster, "weights": "w"}
+    formula = f"sales ~ area + zone * age + C(staff) {absorbed}"
+    options = {"cluster": cluster, "weights": "w"}
     dense = lw.fit(shops, formula, **options)
     monkeypatch.setattr("leastwise.estimate.robust.totals._MOST_DENSE_DUMMIES", 0)
     assert_same_fit(lw.fit(shops, formula, **options), dense, 9)

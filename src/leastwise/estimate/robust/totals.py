@@ -11,12 +11,13 @@ from leastwise.design.cells import CellSums
 from leastwise.errors import DataError, quote
 from leastwise.estimate.robust.alone import Company
 from leastwise.estimate.robust.residuals import Residuals
-from leastwise.moments.block import Block, even_slices
+from leastwise.moments.block import Block, Strip, even_slices
 from leastwise.moments.lengths import Lengths
 from leastwise.moments.products import level_sums
-from leastwise.passes.fitted import FittedRows
+from leastwise.passes.fitted import FittedRows, training_block
 from leastwise.read.batch import Batch, as_labels
 from leastwise.read.labels import Labels, Levels
+from leastwise.solve.absorb import Absorbed
 
 Key: TypeAlias = Callable[[Batch], Labels]
 
@@ -83,7 +84,7 @@ class Totals:
         return np.concatenate([np.vecdot(z, z) for z in map(self.scores, self._runs())])
 
     def _runs(self) -> list[slice]:
-        return even_slices(len(self), max(_CELLS // len(self.to_z), 1024))
+        return even_slices(len(self), max(_CELLS // (1 + self.to_z.shape[1]), 1024))
 
     def gathered(self, codes: Integers, labels: Levels) -> "Totals":
         """In larger clusters."""
@@ -115,9 +116,13 @@ def totals(
         lambda rows: (_sums(keys, lengths, company, rows, scores(rows)), also(rows))
     )
     dense, facts = np.hsplit(cells.sums, [-_FACTS]) if lengths else (cells.sums, None)
-    dummies = _sparse(cells, strips, model.design.width - dense.shape[1]) if strips else None
+    to_z, is_tame = model.whitening.rows, residuals.basis.is_own
+    if strips and model.absorbed:
+        effects = [-factor.table @ to_z[1:] for factor in model.absorbed.factors]
+        to_z, is_tame = np.vstack([to_z, *effects]), False
+    dummies = _sparse(cells, strips, len(to_z) - dense.shape[1]) if strips else None
     labels = cells.levels[0] if len(keys) == 1 else cells.cells
-    finest = Totals(labels, dense, dummies, facts, model.whitening.rows, residuals.basis.is_own)
+    finest = Totals(labels, dense, dummies, facts, to_z, is_tame)
     if len(keys) == 1:
         return [finest], other
     each = [finest.gathered(*margin) for margin in zip(cells.codes, cells.levels, strict=True)]
@@ -127,9 +132,11 @@ def totals(
 def _sums(
     keys: Sequence[Key], lengths: Lengths | None, company: Company, rows: FittedRows, scores: Floats
 ) -> tuple[CellSums, tuple[CellSums, ...]]:
-    block, centre = rows.block, rows.model.solution.centre
+    block, centre, model = rows.block, rows.model.solution.centre, rows.model
     clusters, strips = [key(rows.sample.batch) for key in keys], []
-    if block.width - block.dense_width > _MOST_DENSE_DUMMIES:
+    if model.design.width - model.spec.dense_width > _MOST_DENSE_DUMMIES:
+        if model.absorbed:
+            block, centre = _before_absorbing(rows, model.absorbed), model.absorbed.centre
         for strip, span in block.placed_strips():
             columns = Labels(strip.codes, np.arange(span.start, span.stop) - block.dense_width)
             values = 1.0 if strip.values is None else to_host(as_float(strip.values))
@@ -140,11 +147,8 @@ def _sums(
         sums = level_sums(block, centre, scores, codes, count)
         if lengths is None:
             return sums
-        copies, precision, leverage = (
-            company.copies(rows),
-            rows.sample.precision,
-            lengths(rows.block),
-        )
+        copies, precision = company.copies(rows), rows.sample.precision
+        leverage = lengths(rows.block)
         sizes = weight = np.bincount(codes, copies, count)
         if precision is not None:
             weight = np.bincount(codes, precision if copies is None else precision * copies, count)
@@ -153,6 +157,13 @@ def _sums(
         return np.column_stack([sums, sizes, weight, np.bincount(codes, leverage, count)])
 
     return CellSums.of(clusters, add_up), tuple(strips)
+
+
+def _before_absorbing(rows: FittedRows, absorbed: Absorbed) -> Block:
+    """Net of the effects, dummies are dense. So the absorbed factors become dummies as well."""
+    block = training_block(rows.model.design, None, rows.sample.batch)[0]
+    more = map(Strip, rows.groups, [len(factor.levels) for factor in absorbed.factors])
+    return Block(block.panels, block.size, [*block.strips, *more])
 
 
 def _sparse(cells: CellSums, strips: Sequence[CellSums], width: int) -> Any:
