@@ -42,7 +42,9 @@ def filled(panel: Array, means: Sequence[float]) -> Array:
     """A vector or a matrix, with each column's mean in its gaps."""
     panel = np.asarray(panel) if isinstance(panel, Sparse) else panel
     xp = namespace(panel)
-    if not (xp.isdtype(panel.dtype, "real floating") and len(panel) and xp.isnan(xp.max(panel))):
+    if not (xp.isdtype(panel.dtype, "real floating") and len(panel)):
+        return panel
+    if not any(xp.isnan(xp.max(rows)) for rows in (panel[:_HEAD], panel)):  # gaps mostly show early
         return panel
     if is_compiled(block := Block([panel], len(panel))):
         return import_module(_COMPILED).with_means(block, np.array(means)).reshape(panel.shape)
