@@ -6,6 +6,7 @@ import pytest
 from every_source import SOURCES
 from scipy.sparse import csr_array
 from support import digits, shared
+from threadpoolctl import threadpool_limits
 
 import leastwise as lw
 
@@ -97,7 +98,8 @@ def test_every_ames_house_is_scored(command, tmp_path):
     houses, model = shared("data/real/ames.csv"), tmp_path / "m.json"
     options = ["--missing", "fill", "--penalty", "ridge", "--cv", 5, "--scale", "model"]
     formula = "log(price) ~ . - rownames - Order - PID"
-    found = command("fit", houses, formula, *options, "--save", model, "--json").json()
+    with threadpool_limits(1):  # on a busy machine, BLAS's threads wait for each other
+        found = command("fit", houses, formula, *options, "--save", model, "--json").json()
     assert found["cv"]["n"] == 2930
     assert found["cv"]["rmse"] < 1.03 * 0.136  # scikit-learn's imputer, one-hot and RidgeCV
     assert np.isfinite(lw.load(model).predict(houses)).all()
