@@ -157,3 +157,8 @@ def test_dates_and_periods_are_stated_as_dates():
 
 def test_a_model_with_no_terms_has_no_rows(shops):
     assert lw.fit(shops, "sales ~ 1").importance().is_empty()
+
+
+def test_the_features_plot_keeps_the_predictors_that_matter():
+    X = np.random.default_rng(0).normal(size=(200, 55))
+    assert lw.fit(X, X[:, 54] + np.sin(X[:, 0] * 99)).plot().layout.xaxis.title.text == "x55"

@@ -71,8 +71,13 @@ def row_columns(rows: FittedRows) -> dict[str, Any]:
 
 def require_diagnosable(model: Model, what: str) -> None:
     if model.solution.whitening is None:
-        why = "a penalised fit is" if model.penalised else "a descent that stopped short is"
-        raise OptionError(f"{what} are for a least-squares optimum, which {why} not.")
+        kinds = {
+            "a penalised fit": model.penalised,
+            "a descent that stopped short": model.descent,
+            "a fit that a bound holds back": model.positive,
+        }
+        why = next((kind for kind in kinds if kinds[kind]), "a solution of least norm")
+        raise OptionError(f"{what} need standard errors, which {why} lacks.")
     if model.absorbed and len(model.absorbed.factors) > 1:
         raise OptionError(
             f"{what} need each row's leverage, which is not computed with several absorbed "
