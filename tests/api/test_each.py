@@ -164,8 +164,9 @@ def test_small_and_collinear_groups_get_nulls_and_a_reason(kernels):
     assert np.isnan(found).tolist() == [False, True, True]
 
 
-def test_a_dependency_that_rounding_has_blurred(shops):
-    shops["part"] = (shops.area / 7).astype(np.float32)
+@pytest.mark.parametrize("rounded", [np.float32, lambda values: values.round(9)])
+def test_a_dependency_that_rounding_has_blurred(rounded, shops):
+    shops["part"] = rounded(shops.area / 7)
     fits = assert_each_alone(shops, "sales ~ area + part", "zone")
     assert np.isnan(fits.coef[:, 2]).all()
 
@@ -241,6 +242,16 @@ def test_a_saved_set_answers_as_it_did(formula, shops):
         assert opened.to_dict() == fits.to_dict()
         assert opened.intervals(shops).equals(fits.intervals(shops))
         assert opened[2015].to_dict() == fits[2015].to_dict()
+
+
+def test_a_saved_set_holds_no_row():
+    x = np.array([0.123456789, -5, 5, 1, 0.987654321, -5, 5, 2])
+    rows, file = (
+        {"g": np.arange(8) // 4, "x": x, "y": np.add(x, [0, 1, 0, 3, 0, 0, 1e-9, 0])},
+        io.StringIO(),
+    )
+    lw.fit_each(rows, "y ~ x", by="g").save(file)
+    assert "0.123456789" not in file.getvalue() and "0.987654321" not in file.getvalue()
 
 
 def test_several_targets_share_a_reading(shops, monkeypatch):

@@ -158,7 +158,7 @@ class Fits:
         return draw.figure(many.groups(table, self._label, self.terms, terms))
 
     def save(self, file: Name | IO[Any]) -> None:
-        """Write all the models as one JSON file, which `load` opens. It holds each group's sums."""
+        """Write all the models as one JSON file, which `load` opens. It holds no rows."""
         from leastwise.model.saved import as_json
 
         write_model(as_json(self._noted), file, self._inputs)

@@ -55,6 +55,11 @@ class GroupSums:
         ranges = spread(self.ranges, own, count, np.nan)
         return GroupSums(design, stack.spread(own, count), ranges, present, self.rounding)
 
+    def without_rows(self) -> "GroupSums":
+        """Centred at the means, so that a saved model holds no group's first row."""
+        spec = self.design.spec
+        return replace(self, stack=self.stack.about_means((spec.dense_width - 1) * spec.intercept))
+
     def __add__(self, other: "GroupSums") -> "GroupSums":
         """Of the same groups, in the same design."""
         ours, theirs = self.ranges, other.ranges

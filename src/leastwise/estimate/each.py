@@ -104,6 +104,7 @@ def _fitted(
         raise DataError(
             "There are no usable rows: each lacks a value or a group, or fails the condition."
         )
+    found = replace(found, sums=found.sums and found.sums.without_rows())
     remarks = [*_losses(found, tuple(by)), *data.source.notes, *bound.notes]
     kind = options.se or ("clustered" if data.spec.cluster else "classical")
     models = GroupModels(
@@ -123,10 +124,12 @@ def _fitted(
             if again is None or (again.tally("rows") != found.tally("rows")[unsure]).any():
                 raise changed()
             sums = again.sums.spread(stacked.design, np.arange(len(unsure)), len(unsure))
-            models.refined, models.twofold = unsure, sums.stack
-            stacked.again(unsure, sums.stack, models.rounding)
+            stacked.again(unsure, sums.stack, models.rounding)  # its centres show the data's digits
+            models.refined, models.twofold = unsure, sums.without_rows().stack
+            unsure = stacked.unsure
+            stacked.again(models.refined, models.twofold, models.rounding)
         models.meat, models.smearing, levered = group_residuals(data, models)
-        alone = np.unique(np.concatenate([stacked.unsure, levered, _out_of_range(found)]))
+        alone = np.unique(np.concatenate([unsure, levered, _out_of_range(found)]))
     models.alone, models.failures = fit_alone(data, models, alone, options)
     if len(models.failures) == len(found.groups):
         raise DataError(f"No group can be fitted. For the first: {models.failures[0]}")

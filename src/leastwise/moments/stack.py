@@ -19,7 +19,7 @@ class Stack:
     sums: Floats
     """The lower triangle of the cross-products: in one part or, for twice the digits, in two."""
     centre: Floats
-    """One of the set's own rows, so that a constant column is exactly 0; or else zero."""
+    """Fresh sums are about zero or one of their own rows, which leaves a constant exactly 0."""
     noise: Floats
 
     @classmethod
@@ -71,16 +71,24 @@ class Stack:
         centre, noise = self.centre[:, index].copy(), self.noise[:, index].copy()
         return Moments(parts[0], centre, noise, ranges, parts[1:] if self.is_twofold else None)
 
+    def about_means(self, columns: int) -> "Stack":
+        """With so many columns after the constant centred at their means."""
+        centre, moved = self.centre.copy(), np.arange(1, 1 + columns)
+        centre[moved] += self.sums[0, triangle(moved)] / np.where(self.weight > 0, self.weight, 1)
+        return self._added_to(np.zeros_like(self.sums), centre, self.noise)
+
     def __add__(self, other: "Stack") -> "Stack":
         """Set by set, about our centres. It has the parts of `other`."""
         centre = self.centre
         if not self.weight.all():
             centre = np.where(self.weight > 0, centre, other.centre)
-        sums, pulls = np.empty_like(other.sums), Scratch(self.width, len(other.sums))
-        ours = self.sums[: len(sums)]
-        lockstep.run(_pooled, self.width, other.sums, other.centre, ours, centre, pulls, sums)
+        return other._added_to(self.sums[: len(other.sums)], centre, self.noise)
+
+    def _added_to(self, others: Floats, centre: Floats, noise: Floats) -> "Stack":
+        sums, pulls = np.empty_like(self.sums), Scratch(self.width, len(self.sums))
+        lockstep.run(_pooled, self.width, self.sums, self.centre, others, centre, pulls, sums)
         least = sums[0, _diagonal(self.width)] * (4 * EPSILON**2 if len(sums) > 1 else 2 * EPSILON)
-        return Stack(sums, centre, np.maximum(self.noise + other.noise, least))
+        return Stack(sums, centre, np.maximum(self.noise + noise, least))
 
     @property
     def _arrays(self) -> tuple[Floats, Floats, Floats]:
