@@ -76,3 +76,8 @@ def test_more_terms_than_rows(terms):
 def test_what_has_no_plain_slope_is_refused(shops, right):
     with pytest.raises(lw.OptionError, match="positive"):
         lw.fit(shops, f"sales ~ {right}", positive=True)
+
+
+def test_leaving_one_out_is_refused_even_if_no_bound_holds(shops):
+    with pytest.raises(lw.OptionError, match="loo"):
+        lw.fit(shops, "sales ~ area", positive=True, cv="loo")
