@@ -24,16 +24,16 @@ def with_df(frame, formula, **options):
 
 class Estimatr(SelfTimed):
     """Its time grows with the cube of a cluster's size, and in proportion to their number. All
-    1,000 take many minutes, so it is given the first 20, and its time is multiplied up."""
+    1,000 take many minutes, so it is given the first 4, and its time is multiplied up."""
 
     def __init__(self, frame, formula):
-        few = frame[frame.g < 20]
+        few = frame[frame.g < 4]
         few.to_numpy(float).T.tofile("clusters.bin")
         script = f"""
             d <- as.data.frame(matrix(readBin("clusters.bin", "double", {few.size}), {len(few)}))
             names(d) <- strsplit("{" ".join(few.columns)}", " ")[[1]]
             library(estimatr)
-            cat(50 * system.time(lm_robust({formula}, d, clusters = g))[["elapsed"]])
+            cat(250 * system.time(lm_robust({formula}, d, clusters = g))[["elapsed"]])
         """
         super().__init__("Rscript", "-e", script)
 
@@ -41,7 +41,7 @@ class Estimatr(SelfTimed):
 @case(GROUP, "1,000 clusters")
 def beside_estimatr():
     frame, formula = clustered(1000)
-    peer = [("estimatr, 50 × its time on 20", Estimatr(frame, formula), 20)]
+    peer = [("estimatr, 250 × its time on 4", Estimatr(frame, formula), 20)]
     cr1 = "our CR1", ours(frame, formula, cluster="g", se="CR1"), None
     return with_df(frame, formula), cr1, *(peer if shutil.which("Rscript") else [])
 
