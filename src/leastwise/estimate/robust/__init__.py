@@ -18,6 +18,7 @@ KINDS: dict[str, Callable[[Residuals, str], Covariance]] = {
         "heteroskedastic": ("HC0", "HC1", "HC2", "HC3"),
         "clustered": ("CR1",),
         "bias_reduced": ("CR2", "CR3"),
+        "two_way": ("two-way",),
         "serial": ("HAC",),
     }.items()
     for kind in kinds
@@ -34,7 +35,7 @@ def inference(model: Estimate, data: Dataset, options: Options) -> dict[str, Any
     """The model's covariance and, for a logged target, its smearing factor."""
     covariance, kind = classical(model), _kind(options, model.spec)
     residuals = Residuals(model, data, options)
-    if covariance and kind in KINDS:
+    if covariance and kind != "classical":
         covariance = KINDS[kind](residuals, kind)
     return {"covariance": covariance, "smearing": residuals.smearing()}
 
