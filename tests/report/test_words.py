@@ -58,7 +58,7 @@ def test_effects_on_a_logged_target_are_percentages(data, tmp_path):
     assert "use the average" in text and "column" not in text
 
 
-def test_an_interaction_is_what_two_steps_bring_beyond_their_sum(data, tmp_path):
+def test_an_interaction_is_what_two_steps_give_beyond_their_sum(data, tmp_path):
     crossed = data.with_columns(y=pl.col("y") + 9 * pl.col("a") * pl.col("b"))
     fit = lw.fit(crossed, "y ~ a * b + I(a^2)")
     pattern = r"Where a is (\S+) rather than (\S+) and b is (\S+) rather than (\S+), y is (\S+) hi"

@@ -19,6 +19,7 @@ from leastwise.passes.fitted import Fitted
 from leastwise.plots.kinds import chart
 from leastwise.plots.plane import quantities
 from leastwise.plots.sample import Shown, sample_of_fit
+from leastwise.report.calculator import calculator
 from leastwise.report.page import Report
 
 T = TypeVar("T")
@@ -56,12 +57,14 @@ def contents(model: Model, attached: Attached, level: float = 0.95) -> Report:
         for kind, wanted in expected.items()
         if wanted and (found := attempt(f"the {kind} plot", partial(plot, kind)))
     }
+    ranking = importance(model, attached)
     return Report(
         model,
         level,
         _training_miss(model, attached),
+        attempt("the calculator", lambda: calculator(model, ranking, sample, level)),
         charts,
-        importance(model, attached),
+        ranking,
         attempt("the effects", lambda: effects.effects(model, attached.training, None, level)),
         attempt("the checks", lambda: diagnostics.diagnostics(model, attached.training())),
         attempt("ANOVA", lambda: anova(model)),

@@ -51,10 +51,14 @@ def _counted(usual: Usual, move: Move) -> Move:
 
 
 def _finding(model: Model, swing: Swing, moves: Sequence[Move], df: int, level: float) -> Finding:
-    where, target = listing(map(_step, moves)), model.spec.target
+    row, target = swing.row(model.design.width), model.spec.target
+    if len(moves) > 1 and swing.change < 0:  # an interaction is easier to follow as a rise
+        (name, start, end, *rows), row = moves[-1], -row
+        moves = [*moves[:-1], Move(name, end, start, *rows[::-1])]
+    where = listing(map(_step, moves))
     # The ends are the extremes among df + 1 heights, so the interval allows for every pair.
     pairs = max(math.comb(df + 1, 2), 1)
-    table = table_of(model, swing.row(model.design.width), 1 - (1 - level) / pairs)
+    table = table_of(model, row, 1 - (1 - level) / pairs)
     keys, sign, what = ("estimate", "low", "high"), "", target.label
     if "percent" in table:
         keys, sign = ("percent", "percent_low", "percent_high"), "%"
@@ -67,7 +71,7 @@ def _finding(model: Model, swing: Swing, moves: Sequence[Move], df: int, level: 
     fewest = min((rows for rows in counts if rows <= FEW_ROWS), default=None)
     doubt = f"{100 * level:g}% interval: {number(low, 3)}{sign} to {number(high, 3)}{sign}"
     doubt = "" if math.isnan(low) else doubt + ", widened for picking the extremes" * (pairs > 1)
-    beyond = " beyond what each brings alone" * (len(moves) > 1)
+    beyond = " over and above their separate differences" * (len(moves) > 1)
     is_clear = bool(size) and not low < 0 < high
     claim = f"there is no {'clear ' * bool(doubt)}difference in {what}{beyond}"
     if is_clear:

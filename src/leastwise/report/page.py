@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
@@ -19,6 +19,8 @@ from leastwise.plots import draw
 from leastwise.plots.chart import Chart, Mark
 from leastwise.plots.traces import colour
 from leastwise.report import prose
+from leastwise.report.calculator import Calculator
+from leastwise.report.fields import Field
 from leastwise.report.findings import findings
 from leastwise.show import results, summary
 from leastwise.show.markup import as_html
@@ -34,6 +36,7 @@ class Report:
     model: Model
     level: float
     training_miss: float | None
+    calculator: Calculator | None
     charts: Mapping[str, Chart]
     importance: Columns
     effects: Columns | None
@@ -48,13 +51,20 @@ class Report:
 def page(report: Report) -> str:
     model, level, effects = report.model, report.level, report.effects
     target = units(model.spec.target)
-    pages = Environment(autoescape=True, undefined=StrictUndefined, finalize=_readable)
+    pages = Environment(
+        loader=FunctionLoader(lambda name: str(_inlined(name))),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_readable,
+    )
     pages.policies["json.dumps_function"] = _dumps
     pages.filters |= {"number": number, "p_value": p_value, "listing": listing, "counted": counted}
+    pages.filters["entries"] = _entries
     pages.globals |= {"draw": draw, "colour": colour, "legend": _legend, "inlined": _inlined}
-    return pages.from_string(str(_inlined("page.html"))).render(
+    return pages.get_template("page.html").render(
         report=report,
         target=target,
+        calculator=report.calculator,
         percent=f"{100 * level:g}%",
         basis=prose.basis(model),
         warnings=[*prose.warnings(model)],
@@ -76,6 +86,11 @@ def page(report: Report) -> str:
 
 def _inlined(name: str) -> Markup:
     return Markup(files(__package__).joinpath(name).read_text("utf-8"))
+
+
+def _entries(field: Field) -> dict[str, Any]:
+    """Values go to the script as JSON, since the page's own text is made printable."""
+    return field._asdict() | {"choices": [*field.choices]}
 
 
 def _readable(value: Any) -> Any:
