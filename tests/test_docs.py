@@ -11,20 +11,27 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLE = re.compile(r"```(python|sh)\n(.*?)```(?:\n\n```text\n(.*?)```)?", re.S)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_examples_run(page, command, tmp_path, monkeypatch):
+def test_the_examples_run(page, command, tmp_path, monkeypatch, capsys):
+    """A text block right after an example is what it prints, with ... for lines left out."""
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("plotly.io.show", lambda *figure, **options: None)
     names = {}
-    for language, code in re.findall(r"```(python|sh)\n(.*?)```", page.read_text("utf-8"), re.S):
+    for language, code, shown in EXAMPLE.findall(page.read_text("utf-8")):
         if language == "python":
             exec(code, names)
+        printed = capsys.readouterr().out
         for line in re.findall(r"^leastwise (.*)", code, re.M):
             done = command(*shlex.split(line, comments=True))
             assert done.code == 0, (line, done.err)
+            printed += done.out
+        if shown:
+            pattern = "(?:.*\n)*?".join(map(re.escape, re.split(r"(?m)^\.\.\.\n", shown)))
+            assert re.fullmatch(pattern, printed), printed
 
 
 def test_the_readme_shows_real_output(command, tmp_path, monkeypatch):

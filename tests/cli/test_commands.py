@@ -215,3 +215,10 @@ def test_the_error_without_dask_names_the_extra():
     words = [sys.executable, "-c", code, "fit", "shops.csv", FORMULA, "--scheduler", "local"]
     done = subprocess.run(words, capture_output=True, text=True)
     assert done.returncode == 2 and "leastwise[dask]" in done.stderr
+
+
+def test_checks_with_no_advice_print_none(command):
+    lines = [f"{x},{x + (x * 7 % 11 - 5) / 4}" for x in range(30)]
+    Path("even.csv").write_text("\n".join(["x,y", *lines]))
+    assert lw.fit("even.csv", "y").diagnostics()["advice"].is_null().all()
+    assert "nan" not in command("fit", "even.csv", "y", "--diagnostics").out

@@ -8,11 +8,12 @@ import click
 
 from leastwise.cli import arguments
 from leastwise.cli.arguments import switch, value
+from leastwise.cli.help import command
 from leastwise.cli.output import show, show_json
 from leastwise.errors import OptionError, quote
 
 
-@click.command()
+@command('houses.csv "price ~ area" "price ~ area + district" --cv 5')
 @click.argument("file")
 @click.argument("formulas", nargs=-1, required=True, metavar="FORMULA FORMULA...")
 @value("--format", "KIND", "text, markdown, html or latex.", "kind", default="text")

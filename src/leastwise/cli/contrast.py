@@ -8,12 +8,13 @@ import click
 import leastwise as lw
 from leastwise.cli import arguments
 from leastwise.cli.arguments import value
+from leastwise.cli.help import command
 from leastwise.cli.output import columns_of, show, show_json
 from leastwise.cli.typed import typed_values
 from leastwise.options.steps import step_in
 
 
-@click.command()
+@command("model.json --from area=100 --to area=120")
 @click.argument("model")
 @value("--from", "NAME=VALUE", "The first scenario.", "before", multiple=True)
 @value(

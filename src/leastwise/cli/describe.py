@@ -7,11 +7,12 @@ import click
 import leastwise as lw
 from leastwise.cli import arguments
 from leastwise.cli.arguments import value
+from leastwise.cli.help import command
 from leastwise.cli.output import show, show_json
 from leastwise.errors import counted
 
 
-@click.command()
+@command("houses.csv")
 @click.argument("file")
 @value("--y", "COL", "Show each correlation with this.")
 @arguments.as_json

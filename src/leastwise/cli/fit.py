@@ -9,6 +9,7 @@ import click
 import leastwise as lw
 from leastwise.cli import arguments
 from leastwise.cli.arguments import switch, value
+from leastwise.cli.help import command
 from leastwise.cli.output import check_outputs, columns_of, remark, show, show_json
 from leastwise.cli.typed import typed_values
 from leastwise.errors import OptionError
@@ -17,7 +18,11 @@ from leastwise.options.fitting import Options
 from leastwise.write.output import MODEL, PAGE, TABLE
 
 
-@click.command()
+@command(
+    'houses.csv "price ~ area + district"',
+    "houses.csv price --missing fill --cv 5 --report report.html",
+    'houses.csv "log(price) ~ log(area)" --se HC3 --save model.json',
+)
 @click.argument("file")
 @click.argument("formula", required=False)
 @value("--y", "COL", "The target, in place of a formula.")

@@ -10,6 +10,7 @@ import click
 import leastwise as lw
 from leastwise.cli import arguments
 from leastwise.cli.arguments import value
+from leastwise.cli.help import command
 from leastwise.cli.output import check_outputs, remark, show, show_json
 from leastwise.errors import OptionError
 from leastwise.options.fitting import Options
@@ -21,7 +22,7 @@ _by = value("--by", "COL", "A column whose values are the groups.", multiple=Tru
 _plot = value("--plot", "FILE", "Draw the coefficients, as an HTML page.")
 
 
-@click.command()
+@command('houses.csv "price ~ area" --by district')
 @click.argument("file")
 @click.argument("formula")
 @_by
@@ -69,7 +70,7 @@ def each(
         show(fits.summary().sections)
 
 
-@click.command()
+@command('houses.csv "price ~ area" --time sold --window 90d')
 @click.argument("file")
 @click.argument("formula")
 @value("--window", "ROWS|DURATION", "Like 250, 30d or expanding.", default="expanding")

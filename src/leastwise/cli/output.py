@@ -50,4 +50,5 @@ def remark(text: str) -> None:
 
 def columns_of(table: "pl.DataFrame") -> dict[str, list[Any]]:
     """With NaN for each null number."""
-    return table.fill_null(float("nan")).to_dict(as_series=False)
+    filled = [column.fill_null(float("nan")) for column in table if column.has_nulls()]
+    return table.with_columns(filled).to_dict(as_series=False)

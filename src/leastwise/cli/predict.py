@@ -10,6 +10,7 @@ import click
 import leastwise as lw
 from leastwise.cli import arguments
 from leastwise.cli.arguments import value
+from leastwise.cli.help import command
 from leastwise.cli.output import remark, show, show_json
 from leastwise.cli.typed import typed_values
 from leastwise.errors import OptionError, counted
@@ -17,7 +18,7 @@ from leastwise.errors import OptionError, counted
 _ROWS_ON_A_TERMINAL = 40
 
 
-@click.command()
+@command("model.json area=120", "model.json new_houses.csv --output priced.csv")
 @click.argument("model")
 @click.argument("words", nargs=-1, required=True, metavar="NAME=VALUE... | FILE")
 @value("--output", "FILE", "Copy the rows here, with their predictions.")

@@ -5,10 +5,11 @@ from typing import Any
 import click
 
 from leastwise.cli import arguments
+from leastwise.cli.help import command
 from leastwise.cli.output import show, show_json
 
 
-@click.command()
+@command("model.json houses.csv")
 @click.argument("model")
 @click.argument("file")
 @arguments.value("--scale", "target|model", "'model' leaves a logged target as logs.")

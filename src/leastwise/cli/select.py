@@ -7,11 +7,12 @@ import click
 import leastwise as lw
 from leastwise.cli import arguments
 from leastwise.cli.arguments import value
+from leastwise.cli.help import command
 from leastwise.cli.output import show, show_json
 from leastwise.options.search import Search
 
 
-@click.command()
+@command('houses.csv "price ~ ." --cv 5')
 @click.argument("file")
 @click.argument("formula")
 @arguments.parameters_of(Search)

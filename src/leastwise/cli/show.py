@@ -4,9 +4,10 @@ import click
 
 import leastwise as lw
 from leastwise.cli import arguments, output
+from leastwise.cli.help import command
 
 
-@click.command()
+@command("model.json")
 @click.argument("model")
 @arguments.level
 @arguments.as_json

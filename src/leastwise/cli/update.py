@@ -5,11 +5,12 @@ from typing import Any
 import click
 
 from leastwise.cli import arguments
+from leastwise.cli.help import command
 from leastwise.cli.output import remark, show, show_json
 from leastwise.errors import quote
 
 
-@click.command()
+@command("model.json houses.csv --save updated.json")
 @click.argument("model")
 @click.argument("file")
 @arguments.save

@@ -25,13 +25,10 @@ def importance_sections(columns: Columns, target: str) -> list[Section]:
 
     def ends(key: str) -> list[str]:
         pairs = zip(columns[key], columns[f"{key}_rows"], strict=True)
-        return [
-            f"{end} ({counted(rows, 'row')})" if rows and rows == rows else end
-            for end, rows in pairs
-        ]
+        return [f"{end} ({rows:,.0f})" if rows and rows == rows else end for end, rows in pairs]
 
     change = "percent" if "percent" in columns else "change"
-    table = {"term": columns["term"], "from": ends("from"), "to": ends("to")}
+    table = {"term": columns["term"], "from (rows)": ends("from"), "to (rows)": ends("to")}
     table[change] = [number(value, 4) for value in columns[change]]
     table["R² lost"] = [f"{lost:z.4f}" if lost == lost else "-" for lost in columns["r2_lost"]]
     table["share of R²"] = [f"{part:z.1%}" if part == part else "-" for part in columns["share"]]
@@ -68,7 +65,10 @@ def diagnostic_sections(
 def check_sections(checks: Columns) -> list[Section]:
     table = {key: checks[key] for key in ("check", "statistic", "p", "concern")}
     words = zip(checks["check"], checks["meaning"], checks["advice"], strict=True)
-    notes = (Note(f"{name}: {meaning} {advice or ''}") for name, meaning, advice in words)
+    notes = (
+        Note(f"{name}: {meaning} {advice if isinstance(advice, str) else ''}")
+        for name, meaning, advice in words
+    )
     return [Heading("Checks"), Table.of(table), *notes]
 
 

@@ -1,5 +1,6 @@
 """Sections as text that fits a terminal, with users' control characters spelled out."""
 
+import re
 import textwrap
 from collections.abc import Iterable
 
@@ -37,11 +38,12 @@ def as_text(sections: Iterable[Section], colour: bool = False) -> str:
 
 
 def wrapped(text: str, first: str = "", rest: str = "") -> list[str]:
-    text = printable(text)
+    text = re.sub(r"(?<= [-+]) ", "\0", printable(text))  # a sign stays with its term
     for width in range(WIDTH, 0, -4):  # some scripts take two cells a letter
         lines = textwrap.wrap(
             text, width, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
         )
+        lines = [line.replace("\0", " ") for line in lines]
         if all(_width(line) <= WIDTH for line in lines):
             break
     return lines
