@@ -1,13 +1,16 @@
 """The manual's examples run as written, and its links lead somewhere."""
 
 import doctest
-import importlib
+import inspect
 import re
 import shlex
 import shutil
 from pathlib import Path
 
 import pytest
+
+import leastwise as lw
+from leastwise.sklearn import Regressor
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -53,7 +56,20 @@ def test_links(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-@pytest.mark.parametrize("module", ["fit", "each", "rolling"])
-def test_the_docstrings(module):
-    failed, tried = doctest.testmod(importlib.import_module(f"leastwise.api.{module}"))
+def public_calls():
+    found = {name: getattr(lw, name) for name in lw.__all__} | {"Regressor": Regressor}
+    for owner in (lw.Fit, lw.Fits, lw.Comparison, lw.Rolling):
+        del found[owner.__name__]  # users are handed these, and never call them
+        own = {name: each for name, each in vars(owner).items() if inspect.isfunction(each)}
+        found |= {each.__qualname__: each for name, each in own.items() if name[0] != "_"}
+    return {name: each for name, each in found.items() if not name.endswith(("Error", "Warning"))}
+
+
+@pytest.mark.parametrize("name", public_calls())
+def test_every_public_call_has_an_example_that_runs(name, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    text = public_calls()[name].__doc__
+    test = doctest.DocTestParser().get_doctest(text, {"lw": lw}, name, None, 0)
+    failed, tried = doctest.DocTestRunner().run(test)
     assert tried and not failed

@@ -47,6 +47,10 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
     `alpha=None`, cross-validation chooses it. X may be sparse. After fitting, `fit_` is the whole
     `Fit`, or a list with one for each target. Where that has aliased terms, `coef_` is the solution
     of least norm.
+
+    >>> from leastwise.sklearn import Regressor
+    >>> Regressor().fit([[1], [2], [3]], [3, 5, 7]).predict([[2.5]]).round(9).tolist()
+    [6.0]
     """
 
     _is_weighted: bool

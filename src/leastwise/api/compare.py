@@ -55,7 +55,6 @@ class Comparison(Frame):
         statistics: the rows at the foot, such as ["n", "r2"].
         notes: whether to give the formulas and the notes.
 
-        >>> import leastwise as lw
         >>> data = {"x": [1, 2, 3, 4, 5], "y": [3, 5, 6, 9, 12]}
         >>> table = lw.compare(lw.fit(data, "y ~ 1"), lw.fit(data, "y ~ x"))
         >>> "2.20**" in table.format(stars=True, digits=2, keep=["x"])
@@ -70,7 +69,11 @@ class Comparison(Frame):
         return FORMATS[kind](self._styled(style))
 
     def save(self, path: str | os.PathLike[str], **style: Any) -> None:
-        """Write the table as .docx, .tex, .html, .md or .txt, with the options of `format`."""
+        """Write the table as .docx, .tex, .html, .md or .txt, with the options of `format`.
+
+        >>> fits = [lw.fit("examples/houses.csv", f) for f in ("price ~ area", "price ~ rooms")]
+        >>> lw.compare(*fits).save("table.tex")
+        """
         from leastwise.show.word import write_word
 
         if (suffix := Path(path).suffix.lower()) not in OUTPUTS:
@@ -88,7 +91,6 @@ class Comparison(Frame):
 def compare(*fits: Fit, names: Sequence[str] | None = None) -> Comparison:
     """Compare fits, and test each against the one before it where one contains the other.
 
-    >>> import leastwise as lw
     >>> data = {"x": [1, 2, 3, 4, 5], "y": [3, 5, 6, 9, 12]}
     >>> fits = lw.fit(data, "y ~ 1"), lw.fit(data, "y ~ x")
     >>> lw.compare(*fits, names=["Flat", "Line"])["r2"].round(3).to_list()

@@ -20,7 +20,7 @@ def fit_each(data: Any, y: str, by: str | Sequence[str] | None = None, **options
     """Fit a regression to each group of rows, or for each of several targets, in one pass.
 
     >>> rows = {"shop": list("aaabbb"), "x": [1, 2, 3, 1, 2, 3], "y": [2, 4, 6, 5, 4, 3]}
-    >>> fits = fit_each(rows, "y ~ x", by="shop")
+    >>> fits = lw.fit_each(rows, "y ~ x", by="shop")
     >>> fits.coef[:, 1].round(2).tolist(), fits["b"].n
     ([2.0, -1.0], 3)
 

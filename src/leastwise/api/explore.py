@@ -23,6 +23,9 @@ def describe(data: Any, y: str | None = None, **reading: Any) -> "Frame":
 
     With `y`, also each numeric column's correlation with it. `reading` takes `na=` and the file
     options of `fit`. A column that cannot be read has the kind 'unreadable', and the reason.
+
+    >>> lw.describe("examples/houses.csv")["missing"].to_list()
+    [0, 0, 0, 0, 34, 0, 0]
     """
     table = frame(description(_opened(data, y, reading), y))
     table.sections = description_sections(table.to_dict(as_series=False))
@@ -33,6 +36,8 @@ def plot(data: Any, target: str, **reading: Any) -> Any:
     """A Plotly figure of the target against each other column, before any fit.
 
     `reading` takes `na=` and the file options of `fit`. Large data is shown by a seeded sample.
+
+    >>> figure = lw.plot("examples/houses.csv", "price")
     """
     from leastwise.plots import draw, fitted, sample
 

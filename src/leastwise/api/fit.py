@@ -21,7 +21,7 @@ _DEFAULTS = Options()
 def fit(data: Any, y: Any, **given: Any) -> Fit:
     """Fit a linear regression.
 
-    >>> line = fit({"x": [1, 2, 3, 4], "y": [2.9, 5.1, 7.1, 8.9]}, "y ~ x")
+    >>> line = lw.fit({"x": [1, 2, 3, 4], "y": [2.9, 5.1, 7.1, 8.9]}, "y ~ x")
     >>> line.terms, line.coef.round(2).tolist()
     (('Intercept', 'x'), [1.0, 2.0])
 
@@ -59,7 +59,12 @@ def _target_name(data: Any, y: Any) -> str:
 
 
 def load(file: str | os.PathLike[str] | IO[Any]) -> Fit | Any:
-    """Open the `Fit`, or the `Fits`, that `save` wrote, from a path or an open file."""
+    """Open the `Fit`, or the `Fits`, that `save` wrote, from a path or an open file.
+
+    >>> lw.fit("examples/houses.csv", "price ~ area").save("model.json")
+    >>> lw.load("model.json").formula
+    'price ~ area'
+    """
     from leastwise.model import saved
 
     found = saved.load(file)

@@ -41,6 +41,10 @@ class Fits:
 
     `fits[key]` is one group's ordinary `Fit`. The key is a value of the group column, or a tuple
     of the group columns' values and then the target. Iterating gives the keys.
+
+    >>> fits = lw.fit_each("examples/houses.csv", "price ~ area", by="district")
+    >>> list(fits), fits["east"].n
+    (['centre', 'east', 'harbour', 'north'], 166)
     """
 
     _targets: tuple[GroupModels, ...]
@@ -86,13 +90,23 @@ class Fits:
         return np.array(self._estimates[1])
 
     def predicts(self, scale: str | None = None) -> str:
-        """What the predictions are of."""
+        """What the predictions are of.
+
+        >>> fits = lw.fit_each("examples/houses.csv", "price ~ area", by="district")
+        >>> fits.predicts()
+        'price'
+        """
         is_undone = self._scale(scale) == "target"
         targets = (each.spec.target for each in self._targets)
         return ", ".join(units(target) if is_undone else target.label for target in targets)
 
     def coefficients(self, level: float = 0.95) -> "pl.DataFrame":
-        """A row for each fit and term: estimate, se, t, p, low, high, df and reason."""
+        """A row for each fit and term: estimate, se, t, p, low, high, df and reason.
+
+        >>> fits = lw.fit_each("examples/houses.csv", "price ~ area", by="district")
+        >>> fits.coefficients().height
+        8
+        """
         coef, se, df = (values.ravel() for values in self._estimates)
         terms = worded(np.tile(np.arange(len(self.terms)), len(self)), [*self.terms])
         return self._table(
@@ -100,7 +114,12 @@ class Fits:
         )
 
     def statistics(self) -> "pl.DataFrame":
-        """For each fit: n, rows_dropped, df_resid, r2, adj_r2, sigma, mse, aic, bic and reason."""
+        """For each fit: n, rows_dropped, df_resid, r2, adj_r2, sigma, mse, aic, bic and reason.
+
+        >>> fits = lw.fit_each("examples/houses.csv", "price ~ area", by="district")
+        >>> fits.statistics()["n"].to_list()
+        [124, 166, 84, 226]
+        """
         import polars as pl
 
         own = [*map(group_tables.statistics, self._targets)]
@@ -112,7 +131,12 @@ class Fits:
     def predict(
         self, rows: Any, *, scale: str | None = None, unseen: str | None = None, **reading: Any
     ) -> Floats:
-        """Each row by its group's model; NaN where that cannot tell. Each target has a column."""
+        """Each row by its group's model; NaN where that cannot tell. Each target has a column.
+
+        >>> fits = lw.fit_each("examples/houses.csv", "price ~ area", by="district")
+        >>> fits.predict({"area": 120, "district": "north"}).round()
+        array([333207.])
+        """
         predictor = GroupPredictor(self._targets, self._scale(scale), None, unseen)
         columns = [*predictor.table(self._to_predict(rows, reading)).values()]
         return columns[0] if len(columns) == 1 else np.column_stack(columns)
@@ -126,7 +150,12 @@ class Fits:
         unseen: str | None = None,
         **reading: Any,
     ) -> "pl.DataFrame":
-        """As `Fit.intervals`. With several targets, the columns are like prediction(price)."""
+        """As `Fit.intervals`. With several targets, the columns are like prediction(price).
+
+        >>> fits = lw.fit_each("examples/houses.csv", "price ~ area", by="district")
+        >>> fits.intervals({"area": 120, "district": "north"})["low"].round().item()
+        249959.0
+        """
         predictor = GroupPredictor(self._targets, self._scale(scale), level, unseen)
         return frame(predictor.table(self._to_predict(rows, reading)))
 
@@ -140,7 +169,12 @@ class Fits:
         unseen: str | None = None,
         **reading: Any,
     ) -> int:
-        """As `Fit.write_predictions`."""
+        """As `Fit.write_predictions`.
+
+        >>> fits = lw.fit_each("examples/houses.csv", "price ~ area", by="district")
+        >>> fits.write_predictions("examples/houses.csv", "priced.csv")
+        0
+        """
         from leastwise.predict.beside import copy_with_group_predictions
         from leastwise.write.tables import write_table
 
@@ -150,7 +184,11 @@ class Fits:
         return copy_with_group_predictions(predictor, source, lambda each: write_table(each, to))
 
     def plot(self, *terms: str) -> Any:
-        """A Plotly figure of each coefficient, or of those named, from group to group."""
+        """A Plotly figure of each coefficient, or of those named, from group to group.
+
+        >>> fits = lw.fit_each("examples/houses.csv", "price ~ area", by="district")
+        >>> figure = fits.plot("area")
+        """
         from leastwise.plots import draw, many
 
         coef, se, df = self._estimates
@@ -158,18 +196,33 @@ class Fits:
         return draw.figure(many.groups(table, self._label, self.terms, terms))
 
     def save(self, file: Name | IO[Any]) -> None:
-        """Write all the models as one JSON file, which `load` opens. It holds no rows."""
+        """Write all the models as one JSON file, which `load` opens. It holds no rows.
+
+        >>> fits = lw.fit_each("examples/houses.csv", "price ~ area", by="district")
+        >>> fits.save("districts.json")
+        """
         from leastwise.model.saved import as_json
 
         write_model(as_json(self._noted), file, self._inputs)
 
     def to_dict(self, level: float = 0.95) -> dict[str, Any]:
-        """What `leastwise each --json` prints."""
+        """What `leastwise each --json` prints.
+
+        >>> fits = lw.fit_each("examples/houses.csv", "price ~ area", by="district")
+        >>> fits.to_dict()["by"]
+        ['district']
+        """
         tables = {"statistics": self.statistics(), "coefficients": self.coefficients(level)}
         found = {"by": [*self.by], "targets": [*self.targets], "notes": [*self.notes]}
         return found | {key: frame_records(table) for key, table in tables.items()}
 
     def summary(self) -> "Summary":
+        """What printing it shows.
+
+        >>> fits = lw.fit_each("examples/houses.csv", "price ~ area", by="district")
+        >>> "harbour" in str(fits.summary())
+        True
+        """
         from leastwise.show.many import group_sections
         from leastwise.show.markup import Summary
 

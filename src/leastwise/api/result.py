@@ -52,6 +52,11 @@ class Fit:
 
     A statistic that is undefined is NaN, or null in a table. One that was not asked for is None.
     A method that takes rows also takes the file options of `fit`, such as `sheet=`.
+    The examples follow `import leastwise as lw`, in the project's folder.
+
+    >>> fit = lw.fit("examples/houses.csv", "price ~ area + district")
+    >>> fit.n, round(fit.r2, 2)
+    (600, 0.82)
     """
 
     _model: Model
@@ -113,7 +118,11 @@ class Fit:
         return self._model.rank
 
     def predicts(self, scale: str | None = None) -> str:
-        """What the predictions are of: "price", say, or on the model's scale "log(price)"."""
+        """What the predictions are of: "price", say, or on the model's scale "log(price)".
+
+        >>> lw.fit("examples/houses.csv", "log(price) ~ area").predicts()
+        'price'
+        """
         return units(self._model.spec.target) if self._scale(scale) == "target" else self.target
 
     @property
@@ -151,8 +160,8 @@ class Fit:
         """The alphas that were tried: alpha, mse, mse_se, kept, chosen, and each coefficient.
 
         >>> rows = {"x": range(10), "y": [0, 2, 3, 7, 8, 9, 13, 14, 15, 19]}
-        >>> lasso = leastwise.Lasso(alphas=[0.1, 9])
-        >>> leastwise.fit(rows, "y", penalty=lasso).path["kept"].to_list()
+        >>> lasso = lw.Lasso(alphas=[0.1, 9])
+        >>> lw.fit(rows, "y", penalty=lasso).path["kept"].to_list()
         [0, 1]
         """
         from leastwise.analyse.path import path_columns
@@ -167,20 +176,28 @@ class Fit:
         return frame(found.columns())
 
     def write_selection(self, output: Name) -> None:
-        """Write `selection` as CSV, Parquet or Excel."""
+        """Write `selection` as CSV, Parquet or Excel.
+
+        >>> lw.select("examples/houses.csv", "price ~ .").write_selection("sizes.csv")
+        """
         from leastwise.write.tables import write_table
 
         write_table([self.selection], self._output(output))
 
     def coefficients(self, level: float = 0.95) -> "pl.DataFrame":
-        """One row a coefficient: term, estimate, se, t, p, low, high and df."""
+        """One row a coefficient: term, estimate, se, t, p, low, high and df.
+
+        >>> fit = lw.fit("examples/houses.csv", "price ~ area + district")
+        >>> fit.coefficients(0.9)["term", "low", "high"].shape
+        (5, 3)
+        """
         return frame({"term": self.terms, **self._model.coefficients(level)})
 
     def coefficient(self, term: str, level: float = 0.95) -> "Coefficient":
         """One row of `coefficients`, by the term's name.
 
         >>> rows = {"x": [1, 2, 3, 4, 5], "y": [3, 5, 6, 9, 12]}
-        >>> round(leastwise.fit(rows, "y ~ x").coefficient("x").estimate, 9)
+        >>> round(lw.fit(rows, "y ~ x").coefficient("x").estimate, 9)
         2.2
         """
         from leastwise.analyse.terms import coefficient
@@ -200,6 +217,10 @@ class Fit:
 
         With `check_range`, a value outside those of training gets a warning. `unseen` is what a
         new level gets: an "error", "null", or the "average" level, as a filled model's does.
+
+        >>> fit = lw.fit("examples/houses.csv", "price ~ area + district")
+        >>> fit.predict({"area": 120, "district": "north"}).round()
+        array([333940.])
         """
         predictor = self._predictor(scale, 0.95, check_range, unseen)
         return predictor.values(self._to_predict(rows, reading))
@@ -213,7 +234,12 @@ class Fit:
         unseen: str | None = None,
         **reading: Any,
     ) -> "pl.DataFrame":
-        """prediction; mean_low and mean_high for the mean; low and high for one new row."""
+        """prediction; mean_low and mean_high for the mean; low and high for one new row.
+
+        >>> fit = lw.fit("examples/houses.csv", "price ~ area + district")
+        >>> fit.intervals({"area": 120, "district": "north"})["low"].round().item()
+        240118.0
+        """
         predictor = self._predictor(scale, level, unseen=unseen)
         return frame(predictor.intervals(self._to_predict(rows, reading)))
 
@@ -230,6 +256,10 @@ class Fit:
         """Copy a file's rows to `output` with `intervals` beside them, at any size.
 
         Returns how many rows have no prediction. The column `reason` says why.
+
+        >>> fit = lw.fit("examples/houses.csv", "price ~ area + district")
+        >>> fit.write_predictions("examples/new_houses.csv", "priced.csv")
+        0
         """
         from leastwise.predict.beside import copy_with_predictions
         from leastwise.write.tables import write_table
@@ -251,7 +281,12 @@ class Fit:
         **reading: Any,
     ) -> dict[str, Any]:
         """Judge the model on new rows whose target is known: n, mse, rmse, mae, r2, bias, and the
-        `coverage` of the intervals for one new row."""
+        `coverage` of the intervals for one new row.
+
+        >>> fit = lw.fit("examples/houses.csv", "price ~ area + district")
+        >>> round(fit.score("examples/houses.csv")["coverage"], 2)
+        0.95
+        """
         from leastwise.analyse.score import score
 
         own = self._reading(reading)
@@ -262,6 +297,10 @@ class Fit:
         """Test linear restrictions like "TV = Radio, Newspaper = 0": each, and jointly by F.
 
         The name of a factor stands for all the coefficients that involve it.
+
+        >>> fit = lw.fit("examples/houses.csv", "price ~ area + district")
+        >>> fit.hypothesis("area = 2300")["p"].round(2).item()
+        0.13
         """
         from leastwise.analyse.hypothesis import hypothesis
 
@@ -271,7 +310,7 @@ class Fit:
         """Test each term given: 1, those before it; 2, all that do not contain it; 3, all others.
 
         >>> rows = {"a": list("ppqqq"), "x": [1, 2, 3, 4, 5], "y": [4, 5, 7, 10, 11]}
-        >>> leastwise.fit(rows, "y ~ a + x").anova(type=1)["sum_sq"].round(2).to_list()
+        >>> lw.fit(rows, "y ~ a + x").anova(type=1)["sum_sq"].round(2).to_list()
         [28.03, 8.1]
         """
         from leastwise.analyse.anova import anova
@@ -286,7 +325,7 @@ class Fit:
         With over="rows", the other predictors keep the values that the training rows have.
 
         >>> rows = {"a": list("ppqqq"), "y": [4, 6, 7, 10, 13]}
-        >>> leastwise.fit(rows, "y ~ a").means("a")["estimate"].round(9).to_list()
+        >>> lw.fit(rows, "y ~ a").means("a")["estimate"].round(9).to_list()
         [5.0, 10.0]
         """
         from leastwise.analyse.means import Adjusted
@@ -302,7 +341,7 @@ class Fit:
         """Each of the `means` less each later one, with Tukey's p-values and intervals.
 
         >>> rows = {"a": list("ppqqq"), "y": [4, 6, 7, 10, 13]}
-        >>> leastwise.fit(rows, "y ~ a").pairs("a")["a", "versus"].rows()
+        >>> lw.fit(rows, "y ~ a").pairs("a")["a", "versus"].rows()
         [('p', 'q')]
         """
         from leastwise.analyse.means import Adjusted
@@ -316,7 +355,7 @@ class Fit:
         """Each absorbed level's own intercept: factor, level, rows and effect.
 
         >>> rows = {"a": list("ppqqq"), "x": [1, 2, 3, 4, 5], "y": [3, 5, 10, 12, 14]}
-        >>> leastwise.fit(rows, "y ~ x | a").absorbed_effects()["effect"].round(9).to_list()
+        >>> lw.fit(rows, "y ~ x | a").absorbed_effects()["effect"].round(9).to_list()
         [1.0, 4.0]
         """
         from leastwise.analyse.absorbed import absorbed_effects
@@ -324,13 +363,23 @@ class Fit:
         return frame(absorbed_effects(self._model))
 
     def vif(self) -> "pl.DataFrame":
-        """The generalised variance inflation factor of each term."""
+        """The generalised variance inflation factor of each term.
+
+        >>> fit = lw.fit("examples/houses.csv", "price ~ area + district")
+        >>> fit.vif()["vif"].round(2).to_list()
+        [1.01, 1.01]
+        """
         from leastwise.analyse.terms import vif
 
         return frame(vif(self._model))
 
     def diagnostics(self) -> "pl.DataFrame":
-        """Checks of the model's assumptions, each with what it means and what to try."""
+        """Checks of the model's assumptions, each with what it means and what to try.
+
+        >>> fit = lw.fit("examples/houses.csv", "price ~ area + district")
+        >>> fit.diagnostics().filter("concern")["check"].to_list()
+        ['Breusch-Pagan', 'Jarque-Bera']
+        """
         from leastwise.analyse.diagnostics import diagnostics
         from leastwise.show.results import check_sections
 
@@ -338,7 +387,12 @@ class Fit:
         return frame(checks, check_sections(checks))
 
     def rows(self) -> "pl.DataFrame":
-        """Each training row's fitted value, residual, leverage and influence."""
+        """Each training row's fitted value, residual, leverage and influence.
+
+        >>> fit = lw.fit("examples/houses.csv", "price ~ area + district")
+        >>> round(fit.rows()["leverage"].sum())
+        5
+        """
         from leastwise.analyse.rows import row_frames
         from leastwise.show.frame import Frame
 
@@ -348,7 +402,7 @@ class Fit:
         """On the model's scale: a value for each row of the data, and NaN where it was not used.
 
         >>> rows = {"x": [1, 2, None, 3], "y": [3, 5, 6, 7]}
-        >>> leastwise.fit(rows, "y ~ x").fitted().round(9).tolist()
+        >>> lw.fit(rows, "y ~ x").fitted().round(9).tolist()
         [3.0, 5.0, nan, 7.0]
         """
         from leastwise.analyse.rows import row_values
@@ -358,7 +412,7 @@ class Fit:
     def residuals(self) -> Floats:
         """The target less `fitted`.
 
-        >>> leastwise.fit({"y": [1, 2, 6]}, "y ~ 1").residuals().round(9).tolist()
+        >>> lw.fit({"y": [1, 2, 6]}, "y ~ 1").residuals().round(9).tolist()
         [-2.0, -1.0, 3.0]
         """
         from leastwise.analyse.rows import row_values
@@ -366,7 +420,10 @@ class Fit:
         return row_values(self._model, self._rows.training(), fitted=False)
 
     def write_rows(self, output: Name) -> None:
-        """Write `rows()` as CSV, Parquet or Excel, at any size."""
+        """Write `rows()` as CSV, Parquet or Excel, at any size.
+
+        >>> lw.fit("examples/houses.csv", "price ~ area").write_rows("residuals.csv")
+        """
         from leastwise.analyse.rows import row_frames
         from leastwise.write.tables import write_table
 
@@ -377,7 +434,7 @@ class Fit:
         """Whole terms, by the R² lost without each; and the change across each one's usual range.
 
         >>> rows = {"a": [1, 0, 0, 1, 0], "x": [1, 2, 3, 4, 5], "y": [4, 5, 7, 10, 11]}
-        >>> leastwise.fit(rows, "y ~ a + x").importance()["term", "from", "to"].rows()
+        >>> lw.fit(rows, "y ~ a + x").importance()["term", "from", "to"].rows()
         [('x', '1', '5'), ('a', '0', '1')]
         """
         from leastwise.analyse.importance import importance
@@ -390,6 +447,10 @@ class Fit:
         """The average effect of each predictor, and of each level against its baseline.
 
         `at` gives every row these values first, in each combination: {"TV": [50, 100]}.
+
+        >>> fit = lw.fit("examples/houses.csv", "price ~ area + district")
+        >>> fit.effects()["estimate"].round().to_list()
+        [2377.0, -110498.0, -54043.0, -83725.0]
         """
         from leastwise.analyse.effects import effects
 
@@ -404,6 +465,10 @@ class Fit:
 
         A scenario sets values, as {"TV": 100} does, or steps from them, as "TV +10%" does. One
         scenario alone is compared with the rows as they are.
+
+        >>> fit = lw.fit("examples/houses.csv", "price ~ area + district")
+        >>> fit.contrast({"area": 100}, {"area": 120})["estimate"].round().item()
+        47542.0
         """
         from leastwise.analyse.effects import contrast
 
@@ -413,14 +478,20 @@ class Fit:
         )
 
     def plot(self, kind: str = "features", *predictors: str, epoch: int | None = None) -> Any:
-        """A Plotly figure: features, plane, descent, coefficients, residuals, influence or path."""
+        """A Plotly figure: features, plane, descent, coefficients, residuals, influence or path.
+
+        >>> figure = lw.fit("examples/houses.csv", "price ~ area").plot("residuals")
+        """
         from leastwise.plots import draw, kinds, sample
 
         rows = partial(sample.sample_of_fit, self._model, self._rows)
         return draw.figure(kinds.chart(self._model, kind, rows, predictors, epoch))
 
     def report(self, path: Name) -> None:
-        """Write one HTML file that opens offline. It holds the rows that it plots."""
+        """Write one HTML file that opens offline. It holds the rows that it plots.
+
+        >>> lw.fit("examples/houses.csv", "price ~ area").report("houses.html")
+        """
         from leastwise.report.contents import contents
         from leastwise.report.page import page
 
@@ -436,7 +507,12 @@ class Fit:
         frequency: Any = None,
         **reading: Any,
     ) -> "Fit":
-        """The fit on the rows so far and these. For arrays, give y and any weights as in `fit`."""
+        """The fit on the rows so far and these. For arrays, give y and any weights as in `fit`.
+
+        >>> fit = lw.fit("examples/houses.csv", "price ~ area + district")
+        >>> fit.update({"area": [80], "district": ["east"], "price": [210_000]}).n
+        601
+        """
         from leastwise.estimate.update import updated
 
         given = {"weights": weights, "frequency": frequency}
@@ -447,6 +523,10 @@ class Fit:
         """The same fit with its training rows at hand, for a model that was loaded or updated.
 
         `options` takes the weights, frequency, cluster or time that `fit` was given as values.
+
+        >>> lw.fit("examples/houses.csv", "price ~ area").save("model.json")
+        >>> lw.load("model.json").attach("examples/houses.csv").rows().height
+        600
         """
         from leastwise.passes.arrange import reattached
 
@@ -460,6 +540,10 @@ class Fit:
         """With no aliased term: of all the equally good coefficients, those of the least length.
 
         If that changes any, there are no standard errors.
+
+        >>> twins = {"a": [1, 2, 4], "b": [1, 2, 4], "y": [2, 4, 8]}
+        >>> lw.fit(twins, "y ~ a + b - 1").least_norm().coef.round(9).tolist()
+        [1.0, 1.0]
         """
         model = self._model
         if (solution := minimum_norm(model.solution)) is model.solution:
@@ -471,7 +555,10 @@ class Fit:
         )
 
     def save(self, file: Name | IO[Any]) -> None:
-        """Write the model as JSON, to a path or an open file. It holds no rows and no path."""
+        """Write the model as JSON, to a path or an open file. It holds no rows and no path.
+
+        >>> lw.fit("examples/houses.csv", "price ~ area").save("model.json")
+        """
         from leastwise.model.saved import as_json
 
         write_model(as_json(self._noted), file, self._inputs)
@@ -487,7 +574,7 @@ class Fit:
     ) -> str:
         """A query for a table's rows and their predictions, in duckdb, sqlite or postgresql.
 
-        >>> print(leastwise.fit({"y": [1, 2, 6]}, "y ~ 1").to_sql("houses", "postgresql"))
+        >>> print(lw.fit({"y": [1, 2, 6]}, "y ~ 1").to_sql("houses", "postgresql"))
         SELECT *, 3.0 AS "prediction"
         FROM "houses"
         """
@@ -503,7 +590,7 @@ class Fit:
 
         For SQL, it takes the `table`, `dialect` and `column` of `to_sql`. The table is "data".
 
-        >>> leastwise.fit("houses.csv", "price ~ area").export("model.xlsx")  # doctest: +SKIP
+        >>> lw.fit("examples/houses.csv", "price ~ area").export("model.xlsx")
         """
         from leastwise.export.equation import Equation
         from leastwise.export.files import write_export
@@ -512,11 +599,20 @@ class Fit:
         write_export(equation, self._output(path), **query)
 
     def to_dict(self, level: float = 0.95) -> dict[str, Any]:
-        """What `leastwise fit --json` prints."""
+        """What `leastwise fit --json` prints.
+
+        >>> lw.fit("examples/houses.csv", "price ~ area").to_dict()["n"]
+        600
+        """
         table = records({"term": self.terms, **self._model.coefficients(level)})
         return {**strict(self._model.statistics), "notes": [*self.notes], "coefficients": table}
 
     def summary(self, level: float = 0.95) -> "Summary":
+        """What printing it shows, with intervals at this level.
+
+        >>> "90% low" in str(lw.fit("examples/houses.csv", "price ~ area").summary(0.9))
+        True
+        """
         from leastwise.show.markup import Summary
         from leastwise.show.summary import summary
 

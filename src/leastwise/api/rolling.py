@@ -38,7 +38,11 @@ class Rolling(Frame):
     """How many group columns come before that of the windows' ends."""
 
     def plot(self, *terms: str) -> Any:  # type: ignore[override]
-        """A Plotly figure of each coefficient, or of those named, from window to window."""
+        """A Plotly figure of each coefficient, or of those named, from window to window.
+
+        >>> windows = lw.rolling("examples/houses.csv", "price ~ area", window=100)
+        >>> figure = windows.plot("area")
+        """
         from leastwise.plots import draw, many
 
         return draw.figure(many.rolling(self, self._keys, self.terms, terms))
@@ -61,7 +65,7 @@ def rolling(
     """Fit a regression to each window of rows, and predict each row from the window before it.
 
     >>> rows = {"x": [0, 1, 2, 3, 4], "y": [0, 1, 2, 5, 8]}
-    >>> windows = rolling(rows, "y ~ x", window=3)
+    >>> windows = lw.rolling(rows, "y ~ x", window=3)
     >>> windows["x"].round(2).to_list(), windows["prediction"].round(2).to_list()
     ([1.0, 2.0, 3.0], [None, 3.0, 6.67])
 

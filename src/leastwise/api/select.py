@@ -20,7 +20,7 @@ def select(
     """Choose among a formula's terms, and fit those that stay.
 
     >>> rows = {"x": [1, 2, 3, 4, 5, 6], "z": [1, 0, 0, 1, 0, 1], "y": [2, 4.1, 5.9, 8, 10.1, 12]}
-    >>> select(rows, "y ~ x + z").formula
+    >>> lw.select(rows, "y ~ x + z").formula
     'y ~ x'
 
     `fit.selection` has the best model of each size. There are no p-values or intervals, which would

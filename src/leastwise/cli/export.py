@@ -6,9 +6,10 @@ import click
 
 from leastwise.cli import arguments
 from leastwise.cli.arguments import value
+from leastwise.cli.help import command
 
 
-@click.command()
+@command("model.json model.sql --table houses --dialect sqlite", "model.json model.xlsx")
 @click.argument("model")
 @click.argument("file", metavar="FILE.sql|FILE.xlsx|FILE.py")
 @value("--table", "NAME", "For SQL, the table to predict for; data by default.")

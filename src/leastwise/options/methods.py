@@ -18,6 +18,10 @@ class GradientDescent:
     With `rate`, take exactly `epochs` textbook steps (1,000 by default) on the raw columns.
     Without it, scale the columns, accelerate, and stop on convergence or after `epochs`.
     `start` has a weight for each term, the intercept first, and is zeros by default.
+
+    >>> fit = lw.fit("examples/houses.csv", "price ~ area", solver=lw.GradientDescent())
+    >>> fit.coef.round().tolist()
+    [55475.0, 2447.0]
     """
 
     rate: float | None = None
@@ -50,7 +54,7 @@ class ElasticNet:
     With no `alpha`, cross-validation chooses it, from `alphas` if they are given. The `rule` "min"
     takes the one of least error, and "1se" the strongest within a standard error of that.
 
-    >>> Lasso(alphas=[0.1, 1, 10], rule="1se").alphas
+    >>> lw.Lasso(alphas=[0.1, 1, 10], rule="1se").alphas
     (10.0, 1.0, 0.1)
     """
 
@@ -88,7 +92,11 @@ class ElasticNet:
 
 
 class Ridge(ElasticNet):
-    """Shrink every coefficient. With no `alpha`, cross-validation chooses it."""
+    """Shrink every coefficient. With no `alpha`, cross-validation chooses it.
+
+    >>> lw.fit("examples/houses.csv", "price ~ area", penalty=lw.Ridge(1)).coef.round().tolist()
+    [182327.0, 1224.0]
+    """
 
     def __init__(
         self,
@@ -101,7 +109,12 @@ class Ridge(ElasticNet):
 
 
 class Lasso(ElasticNet):
-    """Shrink, and set the weakest coefficients to zero. No `alpha`: cross-validate for it."""
+    """Shrink, and set the weakest coefficients to zero. No `alpha`: cross-validate for it.
+
+    >>> fit = lw.fit("examples/houses.csv", "price ~ area + rooms", penalty=lw.Lasso(20_000))
+    >>> fit.coef.round().tolist()
+    [109722.0, 1924.0, 0.0]
+    """
 
     def __init__(
         self,
