@@ -3,11 +3,13 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
+from functools import reduce
+from operator import and_
 from typing import Any
 
 import numpy as np
 
-from leastwise.arrays import Floats, as_float, to_host
+from leastwise.arrays import Array, as_float, beside, marked, namespace
 from leastwise.design.evaluate import Evaluator
 from leastwise.errors import DataError, counted, quote, warn
 from leastwise.formula.syntax import name as column_named
@@ -69,7 +71,7 @@ def _look(source: Source, names: tuple[str, ...], target: str | None) -> list[di
     kinds = source.kinds(list(dict.fromkeys([*names, *([] if target is None else [target])])))
 
     def work(batch: Batch) -> dict[str, Any]:
-        y = None if target is None else to_host(Evaluator(batch, {})(column_named(target)))
+        y = None if target is None else Evaluator(batch, {})(column_named(target))
         return {name: _summarise(batch, name, y) for name in names}
 
     rows, found = scan(source, Request(kinds), lambda batch: (batch.size, work(batch))) or (
@@ -81,7 +83,7 @@ def _look(source: Source, names: tuple[str, ...], target: str | None) -> list[di
     ]
 
 
-def _summarise(batch: Batch, name: str, y: Floats | None) -> dict[str, Any]:
+def _summarise(batch: Batch, name: str, y: Array | None) -> dict[str, Any]:
     column, found = batch[name], dict[str, Any]()
     if isinstance(column, Labels):
         counts = np.bincount(column.codes + np.int64(1), minlength=len(column.levels) + 1)
@@ -91,20 +93,20 @@ def _summarise(batch: Batch, name: str, y: Floats | None) -> dict[str, Any]:
         if column.levels.dtype != bool:
             return found
         column = np.where(column.codes < 0, np.nan, column.codes)
-    values = to_host(as_float(column))
+    values = as_float(column)
     own = _moments([values])
     lost = len(values) - (int(own.weight) if own else 0)
-    missing = lost and int(np.isnan(values).sum())
+    missing = lost and int(namespace(values).isnan(values).sum())
     found |= {"own": own, "missing": missing, "infinite": lost - missing}
-    return found | ({} if y is None else {"pair": _moments([values, y])})
+    return found | ({} if y is None else {"pair": _moments([beside(values, y), y])})
 
 
-def _moments(columns: list[Floats]) -> Moments | None:
+def _moments(columns: list[Array]) -> Moments | None:
     """Of the rows in which every value is finite."""
     size = len(columns[0])
     if size and np.isfinite((found := Moments.of(Block(columns, size))).noise.sum()):
         return found
-    rows = np.flatnonzero(np.isfinite(columns).all(axis=0))
+    rows = marked(reduce(and_, map(namespace(columns[0]).isfinite, columns)))
     return Moments.of(Block([c[rows] for c in columns], len(rows))) if len(rows) else None
 
 

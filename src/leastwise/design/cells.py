@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from leastwise.arrays import Floats, Integers
+from leastwise.arrays import Floats, Integers, bin_sums, to_host
 from leastwise.errors import DataError
 from leastwise.read.labels import Labels, Levels, places, same_levels, union
 
@@ -70,7 +70,7 @@ class CellSums(Cells):
     @classmethod
     def counted(cls, factors: Sequence[Labels], weights: Floats | None = None) -> "CellSums":
         return cls.of(
-            factors, lambda codes, count: np.bincount(codes, weights, count).astype(float)
+            factors, lambda codes, count: to_host(bin_sums(codes, count, weights)).astype(float)
         )
 
     def margin(self, factor: int) -> Floats:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from leastwise.arrays import Array, Floats, Mask, namespace, to_host
+from leastwise.arrays import Array, Floats, Mask, namespace, on_host, to_host
 from leastwise.design.cells import CellSums
 from leastwise.design.rounding import rounding_of
 from leastwise.design.select import Sample
@@ -81,8 +81,9 @@ def counts_of(
 
 
 def _sum_of_logs(weights: Floats, frequency: Floats | None) -> float:
-    if frequency is not None:
-        return float(np.log(weights) @ frequency)
+    log = namespace(weights).log
+    if frequency is not None or not on_host(weights):
+        return float(log(weights).sum() if frequency is None else log(weights) @ frequency)
     # A log costs as much as all of a row's cross-products, so take one for every eight rows.
     cut = len(weights) // 8 * 8 if 1e-30 < weights.min() <= weights.max() < 1e30 else 0
     return float(
@@ -93,11 +94,12 @@ def _sum_of_logs(weights: Floats, frequency: Floats | None) -> float:
 def range_of(panel: Array) -> Floats:
     """Of the values that each column has: from infinity to minus infinity if it has none."""
     xp = namespace(panel)
-    ends = [to_host(xp.astype(end(panel, axis=0)[None], xp.float64)) for end in (xp.min, xp.max)]
+    ends = to_host(xp.stack([xp.min(panel, axis=0), xp.max(panel, axis=0)])).astype(float)
     if np.isnan(ends[0]).any():
-        values = to_host(panel)
-        ends = [np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)]
-    return np.reshape(ends, (2, -1)).astype(float, copy=False)
+        gaps = xp.isnan(panel)
+        least, most = (xp.where(gaps, far, panel) for far in (np.inf, -np.inf))
+        ends = to_host(xp.stack([xp.min(least, axis=0), xp.max(most, axis=0)])).astype(float)
+    return ends.reshape(2, -1)
 
 
 def is_unbounded(ranges: Floats) -> bool:

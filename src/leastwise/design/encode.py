@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from leastwise.arrays import Array, Integers, Mask
+from leastwise.arrays import Array, Integers, Mask, as_index, looked_up, marked, namespace
 from leastwise.design.evaluate import Evaluator
 from leastwise.design.faults import Fault, faults_of, gaps_in
 from leastwise.design.layout import Design
@@ -49,7 +49,7 @@ class Encoder:
             is_rare = np.array([*(level_name(x) not in known for x in labels.levels), False])
             if rare:
                 level = other_level(self.spec.kind_of(variable))
-                labels = _with_level(labels, is_rare[labels.codes], level)
+                labels = _with_level(labels, looked_up(is_rare, labels.codes), level)
         if not variable.missing_level or not (missing := labels.codes < 0).any():
             return labels
         if variable.column is None:
@@ -128,7 +128,7 @@ class Encoder:
 
     def first_fault(self) -> DataError:
         for bad, why in self.faults():
-            row = int(bad.argmax())
+            row = int(marked(bad)[0])
             return DataError(f"At {self.batch.place(row)}, {why(row)}")
         return DataError(
             "The values are too large to square in float64. Divide the largest columns by a "
@@ -139,7 +139,12 @@ class Encoder:
 def _with_level(labels: Labels, rows: Mask, level: Levels) -> Labels:
     """With these rows moved to another level."""
     levels = union(labels.levels, level)
-    return Labels(np.where(rows, places(level, levels)[0], labels.recoded(levels)), levels)
+    return Labels(
+        namespace(rows).where(
+            rows, int(places(level, levels)[0]), as_index(labels.recoded(levels))
+        ),
+        levels,
+    )
 
 
 def cell_codes(
@@ -149,7 +154,7 @@ def cell_codes(
     cells, count = codes[factors[0]], len(design.levels[factors[0]])
     for factor in factors[1:]:
         size = len(design.levels[factor])
-        cells, count = cells.astype(np.int64) * size + codes[factor], count * size
+        cells, count = as_index(cells) * size + codes[factor], count * size
     return cells, count
 
 

@@ -8,7 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from leastwise.arrays import Array, Floats, as_float, beside, to_host
+from leastwise.arrays import (
+    Array,
+    Floats,
+    as_float,
+    beside,
+    namespace,
+    per_row,
+)
 from leastwise.formula.syntax import CONDITIONS, Node
 from leastwise.moments.gaps import filled
 from leastwise.moments.twofold import Twofold
@@ -82,13 +89,14 @@ class Evaluator:
     def column(self, name: str) -> Any:
         values = self.batch[name]
         if isinstance(values, Labels):
-            values = self._placed(as_numbers(values))
+            values = as_numbers(values)
+        values = self._placed(values)
         if name in self.fills:
             values = filled(values, [self.fills[name]])
         return self.lift(name, as_float(values)) if self.lift else as_float(values)
 
     def lacks(self, column: str) -> Any:
-        return self._placed(is_missing(self.batch[column]).astype(float))
+        return as_float(self._placed(is_missing(self.batch[column])))
 
     def compared(self, node: Node) -> Any:
         a, b = node.args
@@ -100,17 +108,18 @@ class Evaluator:
         """The value as an ordinary vector, even if it is a constant."""
         return self.spread(bare(self(node)))
 
-    def truth(self, node: Node) -> Floats:
-        return to_host(self.plain(node))
+    def truth(self, node: Node) -> Array:
+        return per_row(self.plain(node))
 
     def labels(self, node: Node) -> Labels:
         """Each distinct value as a level."""
         if node.op == "name":
             return as_labels(self.batch[str(node.value)])
         if kind_of(node, {}, self.learned).type != "boolean":
-            return Labels.of_numbers(self.plain(node))
-        codes = np.nan_to_num(self.truth(node), nan=-1).astype(np.int8)
-        return Labels(codes, np.array([False, True]))
+            return as_labels(self.plain(node))
+        xp = namespace(truth := self.truth(node))
+        codes = xp.astype(xp.nan_to_num(truth, nan=-1), xp.int8)
+        return Labels(codes, np.array([False, True])).placed()
 
     def with_errors(self, node: Node) -> Twofold:
         """The value with its rounding error."""
@@ -119,11 +128,10 @@ class Evaluator:
     def spread(self, value: Array) -> Array:
         return value if getattr(value, "ndim", 0) else np.broadcast_to(value, self.batch.size)
 
-    def _placed(self, values: Floats) -> Array:
-        """On the batch's device."""
-        batch = self.batch
-        arrays = [batch.matrix.values] if batch.matrix else batch.columns.values()
-        return beside(values, next((a for a in arrays if not isinstance(a, Labels)), values))
+    def _placed(self, values: Array) -> Array:
+        """On the batch's device, so that any two columns can be combined."""
+        device = self.batch.device
+        return values if device is None else beside(values, device)
 
     def _words(self, node: Node) -> Labels | None:
         if node.op == "text":
@@ -135,9 +143,11 @@ class Evaluator:
         # A float32 column's 0.1 is the 0.1 that the user means, though float64's is not.
         is_literal = node.op == "number" or (node.op == "-" and node.args[0].op == "number")
         if is_literal and other.op == "name":
-            column = self.batch[str(other.value)]
-            if "float32" in str(getattr(column, "dtype", "")):
-                return np.float64(np.float32(self(node)))
+            column, value = self.batch[str(other.value)], self(node)
+            dtype: Any = getattr(column, "dtype", None)
+            # But a float16's 2048 is not the 2049 that would round to it.
+            if "float32" in str(dtype) or ("float16" in str(dtype) and value % 1):
+                return np.float64(float(namespace(column).asarray(float(value), dtype=dtype)))
         return self(node)
 
 

@@ -6,7 +6,7 @@ from operator import or_
 
 import numpy as np
 
-from leastwise.arrays import Mask, namespace, to_host
+from leastwise.arrays import Array, Mask, namespace, per_row
 from leastwise.design.evaluate import Evaluator
 from leastwise.design.shown import shown_level
 from leastwise.design.spec import Spec
@@ -21,24 +21,28 @@ Fault = tuple[Mask, Callable[[int], str]]
 """Some rows, and a way to say what is wrong with one of them."""
 
 
-def gaps_in(batch: Batch, node: Node) -> Mask:
+def gaps_in(batch: Batch, node: Node) -> Array:
     """The rows that lack a value which the expression needs."""
     each = (is_missing(batch[name]) for name in columns_needed(node))
-    return reduce(or_, each, np.zeros(batch.size, bool))
+    return reduce(or_, each, _no_rows(batch))
+
+
+def _no_rows(batch: Batch) -> Array:
+    return per_row(np.broadcast_to(False, batch.size))
 
 
 def faults_of(spec: Spec, variable: Variable, evaluate: Evaluator) -> Iterator[Fault]:
     """The innermost cause first. A part that `ifelse` leaves aside is no fault."""
     batch = evaluate.batch
 
-    def lacking(node: Node) -> Mask:
+    def lacking(node: Node) -> Array:
         values = evaluate.plain(node)
-        return ~to_host(namespace(values).isfinite(values))
+        return ~per_row(namespace(values).isfinite(values))
 
     whole = variable.node.args[0] if variable.role == "basis" else variable.node
     if variable.column and isinstance(batch[variable.column], Labels):
         return
-    excused = gaps_in(batch, whole) if variable.missing_level else np.zeros(batch.size, bool)
+    excused = gaps_in(batch, whole) if variable.missing_level else _no_rows(batch)
     broken = lacking(whole) & ~excused
     for node in filter(columns_in, walk(whole)):
         if node.op != "name":
@@ -46,7 +50,7 @@ def faults_of(spec: Spec, variable: Variable, evaluate: Evaluator) -> Iterator[F
         elif isinstance(column := batch[str(node.value)], Labels):
             continue
         else:
-            bad = to_host(namespace(column).isinf(column))
+            bad = per_row(namespace(column).isinf(column))
         if bad.any():
             yield bad, partial(_why, spec, batch, node)
 
@@ -57,9 +61,9 @@ def _why(spec: Spec, batch: Batch, node: Node, row: int) -> str:
 
     def value(name: str) -> str:
         cell = as_labels(take_rows(batch[name], np.array([row])))
-        if cell.codes[0] < 0:
+        if (code := int(cell.codes[0])) < 0:
             return "missing"
-        shown = shown_level(level := cell.levels[cell.codes[0]], spec.kinds[name])
+        shown = shown_level(level := cell.levels[code], spec.kinds[name])
         return quote(shown) if isinstance(level, str) else shown
 
     inputs = listing(f"{quote(name)} is {value(name)}" for name in columns_in(node))

@@ -1,7 +1,5 @@
 """How coarsely the data's numbers were rounded, which decides when a column is aliased."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from leastwise.arrays import EPSILON, Array, Floats, Mask, namespace
@@ -53,17 +51,19 @@ def rounding_of(batch: Batch, spec: Spec, used: Mask | None) -> Floats | None:
     panels, from_text = batch.panels(spec.numeric), batch.from_text
     if not from_text and all(panel.dtype.itemsize == 8 for panel in panels):
         return None
-    return np.array([u for panel in panels for u in _panel_rounding(panel, from_text, used)])
+    return np.concatenate([_panel_rounding(panel, from_text, used) for panel in panels])
 
 
-def _panel_rounding(panel: Array, from_text: bool, used: Mask | None) -> Iterator[float]:
+def _panel_rounding(panel: Array, from_text: bool, used: Mask | None) -> list[float]:
     """Whole numbers are exact, as long as their type can hold their neighbours too."""
     xp, panel = namespace(panel), panel[:, None] if panel.ndim == 1 else panel
     own = _ROUNDING.get(str(panel.dtype).removeprefix("torch."), EPSILON)
     coarse = (_TEXT_ROUNDING if from_text else own) if "float" in str(panel.dtype) else EPSILON
-    for j, first in enumerate(panel[0 if used is None else used.argmax()].tolist()):
-        is_whole = coarse > EPSILON and first.is_integer()
-        if is_whole:
-            column = panel[:, j] if used is None else panel[used, j]
-            is_whole = xp.all(xp.floor(column) == column) and xp.max(xp.abs(column)) * own < 1
-        yield EPSILON if is_whole else coarse
+    errors = [coarse] * panel.shape[1]
+    if coarse > EPSILON:
+        for j, first in enumerate(panel[0 if used is None else used.argmax()].tolist()):
+            if first.is_integer():
+                column = panel[:, j] if used is None else panel[used, j]
+                if xp.all(xp.floor(column) == column) and float(xp.max(xp.abs(column))) * own < 1:
+                    errors[j] = EPSILON
+    return errors

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from leastwise.arrays import Array, Floats, Mask, namespace, take, to_host
+from leastwise.arrays import Array, Floats, Mask, marked, namespace, per_row, take
 from leastwise.design.evaluate import Evaluator
 from leastwise.design.spec import Spec
 from leastwise.errors import DataError, quote
@@ -66,7 +66,7 @@ def incomplete(batch: Batch, names: Sequence[str]) -> tuple[Mask | None, dict[st
         names = [name for name in names if name not in batch.matrix.slots]
     for column in names:
         missing = is_missing(batch[column])
-        if count := int(np.count_nonzero(missing)):
+        if count := int(namespace(missing).count_nonzero(missing)):
             counts[column] = count
             lacking = missing if lacking is None else lacking | missing
     return lacking, counts
@@ -75,15 +75,14 @@ def incomplete(batch: Batch, names: Sequence[str]) -> tuple[Mask | None, dict[st
 def _gaps_in(matrix: Array, columns: list[int]) -> tuple[Mask | None, list[int]]:
     """A NaN shows in its row's sum, and summing is far quicker than searching each column."""
     xp = namespace(matrix)
-    if not xp.isdtype(matrix.dtype, "real floating"):
+    if not (len(matrix) and xp.isdtype(matrix.dtype, "real floating")):
         return None, []
-    suspects = np.flatnonzero(is_missing(matrix @ xp.ones_like(matrix[0])) if len(matrix) else [])
+    suspects = marked(lacking := is_missing(matrix @ xp.ones_like(matrix[0])))
     gaps = is_missing(take(matrix, suspects))[:, columns]
     if not gaps.any():
         return None, []
-    lacking = np.zeros(len(matrix), bool)
-    lacking[suspects] = gaps.any(axis=1)
-    return lacking, gaps.sum(axis=0).tolist()
+    lacking[suspects] = gaps.any(1)
+    return lacking, gaps.sum(0).tolist()
 
 
 def select(spec: Spec, batch: Batch, quickly: bool = False) -> Sample:
@@ -95,7 +94,7 @@ def select(spec: Spec, batch: Batch, quickly: bool = False) -> Sample:
         if lacking is not None:
             if quickly:  # each column's gaps are counted, so now all must be found
                 return select(spec, batch)
-            sample.dropped = int(np.count_nonzero(lacking))
+            sample.dropped = int(namespace(lacking).count_nonzero(lacking))
             sample.batch = sample.batch.keep(~lacking)
     if spec.weights is not None:
         sample.precision = weights_in(sample.batch, spec.weights)
@@ -110,23 +109,23 @@ def select(spec: Spec, batch: Batch, quickly: bool = False) -> Sample:
             if quickly:
                 return select(spec, batch)
             raise DataError(
-                f"At {sample.batch.place(int(missing.argmax()))}, the "
+                f"At {sample.batch.place(int(marked(missing)[0]))}, the "
                 f"{'cluster label' if column in spec.cluster else 'time'} {quote(column)} is "
                 "missing in a row that is otherwise used. Fill it in, or remove the row."
             )
     return sample
 
 
-def weights_in(batch: Batch, column: str, whole: bool = False) -> Floats:
-    weights = to_host(Evaluator(batch, {})(name(column)))
+def weights_in(batch: Batch, column: str, whole: bool = False) -> Array:
+    weights = per_row(Evaluator(batch, {})(name(column)))
     bad = (weights < 0) | (weights == np.inf)
     if whole:
-        bad |= weights != np.floor(weights)
+        bad |= weights != namespace(weights).floor(weights)
     if bad.any():
-        row = int(bad.argmax())
+        row = int(marked(bad)[0])
         rule = "A frequency is a whole number of rows" if whole else "A weight is finite"
         raise DataError(
-            f"At {batch.place(row)}, {quote(column)} is {weights[row]:g}. {rule}, and is not "
-            "negative."
+            f"At {batch.place(row)}, {quote(column)} is {float(weights[row]):g}. {rule}, and is "
+            "not negative."
         )
     return weights

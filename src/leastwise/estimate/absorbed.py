@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from leastwise.arrays import EPSILON, Floats, Integers
+from leastwise.arrays import EPSILON, Floats, Integers, bin_sums, to_host
 from leastwise.design.absorbed import parts_of
 from leastwise.design.cells import Cells, CellSums
 from leastwise.design.crossings import Crossings, Meetings
@@ -49,7 +49,7 @@ def absorbing(training: TrainingSet, options: Options) -> Estimate:
         _of_whole(training.whole), total=float(raw.spreads[TARGET] ** 2 * raw.weight)
     )
     accuracy = 1e-13 if len(absorbed.factors) == 1 else 1000 * TOLERANCE
-    view = training.view(design.width)
+    view = training.view(design.width, any_device=True)
     moments, sums = training.sum("within", partial(_within_work, bool(options.cv)), view)
     if training.superset:
         absorbed, moments = _corrected(absorbed, moments, sums)
@@ -85,9 +85,9 @@ def _of_whole(whole: TrainingSet) -> Absorbed:
     if "effects" not in whole.kept:
         reduction = whole.reduction()
         if whole.siblings:
-            sums = whole.sum("levels", prepare, whole.view())
+            sums = whole.sum("levels", prepare, whole.view(any_device=True))
         else:  # no fold needs sums of its own
-            sums = whole.run(prepare(whole))
+            sums = whole.run(prepare(whole), any_device=True)
         moments = reduction.moments_in(reduction.design)
         whole.kept["effects"] = _solved(sums, moments, whole.spec.weights is not None, TOLERANCE)
     return whole.kept["effects"]  # type: ignore[no-any-return]
@@ -129,11 +129,12 @@ def _level_sums(
     for cells, own in zip(held, codes, strict=True):
         sums = level_sums(block, centre, weights, own, len(cells.cells))
         if sample.precision is not None:
-            sums = np.column_stack([sums, np.bincount(own, sample.frequency, len(sums))])
+            sums = np.column_stack([sums, to_host(bin_sums(own, len(sums), sample.frequency))])
         each.append(CellSums(cells.levels, cells.cells, sums))
     if len(held) == 1:
         return tuple(each), None
-    return tuple(each), Crossings((Meetings(held, codes, weights).distinct_if_cheap(),))
+    meetings = Meetings(held, [*map(to_host, codes)], None if weights is None else to_host(weights))
+    return tuple(each), Crossings((meetings.distinct_if_cheap(),))
 
 
 def _solved(sums: _Sums, moments: Moments, has_counts: bool, tolerance: float) -> Absorbed:

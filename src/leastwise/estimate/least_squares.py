@@ -114,4 +114,5 @@ def over_blocks(
     return training.run(
         lambda sample: work(training_block(design, absorbed, sample.batch)[0], sample.weights),
         design.width if absorbed else 0,
+        any_device=True,
     )

@@ -1,5 +1,7 @@
 """`cv="loo"`: each row's error in a fit without it, from its leverage. It takes one pass."""
 
+import math
+
 import numpy as np
 
 from leastwise.design.select import Sample
@@ -30,8 +32,8 @@ def each_left_out(estimate: Estimate, scale: str, sample: Sample) -> tuple[Score
     """The score, and the rows that it is of. The others alone decide a coefficient."""
     rows = FittedRows(estimate, sample) if sample.batch.size else None
     if rows is None:
-        return score_of(estimate.spec, scale, sample, np.zeros(0), np.zeros(0, bool))
-    if not np.isfinite(rows.residuals.sum()):
+        return score_of(estimate.spec, scale, sample, np.zeros(0), None)
+    if not math.isfinite(rows.residuals.sum()):
         raise NotFinite
     leverage = rows.leverage()
     known = leverage < FULL_LEVERAGE

@@ -69,16 +69,18 @@ class TrainingSet:
                 each.kept[key] = FoldSums(by_fold or {})
         return whole.kept[key].total(self.folds)
 
-    def run(self, work: Callable[[Sample], Any], width: int = 0) -> Any:
+    def run(self, work: Callable[[Sample], Any], width: int = 0, any_device: bool = False) -> Any:
         """A pass over just these rows, whose result is not kept."""
         data = (
             self.data.only(self.folds) if self.superset or self.siblings else self.data.training()
         )
-        return data.run(Pass(work, self.view(width)))
+        return data.run(Pass(work, self.view(width, any_device)))
 
-    def view(self, width: int = 0) -> Used:
+    def view(self, width: int = 0, any_device: bool = False) -> Used:
         """For any pass but the first."""
-        return Used(self.spec, self.whole.reduction().counts.dropped > 0, width=width)
+        return Used(
+            self.spec, self.whole.reduction().counts.dropped > 0, width=width, any_device=any_device
+        )
 
     @property
     def first_precision(self) -> Precision:
@@ -93,14 +95,18 @@ class TrainingSet:
     def reduction(self, precision: Precision | None = None) -> Reduction:
         """At the first pass's precision, or at least at a higher one."""
         if precision is None:
-            return self._reduced(self.first_precision, Used(self.spec, even_if_empty=True), True)
+            return self._reduced(
+                self.first_precision, Used(self.spec, even_if_empty=True, any_device=True), True
+            )
         done = (p for p in self.whole.kept if isinstance(p, Precision) and p.covers(precision))
-        view = replace(self.view(), even_if_empty=True)
+        view = replace(self.view(any_device=True), even_if_empty=True)
         return self._reduced(next(done, precision), view, False)
 
     def levels(self) -> Reduction:
         """Without the moments."""
-        return self._reduced(None, Used(self.spec, has_gaps=True, even_if_empty=True), True)
+        return self._reduced(
+            None, Used(self.spec, has_gaps=True, even_if_empty=True, any_device=True), True
+        )
 
     def usable(self, reduction: Reduction) -> Reduction:
         """Refuse rows that cannot be fitted."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from leastwise.arrays import Integers
+from leastwise.arrays import Integers, per_row
 from leastwise.design.layout import Design
 from leastwise.design.select import Sample
 from leastwise.errors import DataError, LeastwiseError
@@ -135,7 +135,7 @@ class HeldOut:
 
         def work(sample: Sample) -> Score:
             if among is not None:
-                sample = sample.keep(np.isin(_positions(sample), among))
+                sample = sample.keep(per_row(np.isin(_positions(sample), among)))
             return score(estimates[sample.group], scale, sample)[0]
 
         found = self._run(work, numbered=among is not None)
@@ -164,7 +164,9 @@ def _positions(sample: Sample) -> Integers:
 def _every_row(data: Dataset, estimate: Estimate) -> Used:
     """Even a batch with no usable row has losses to count. And a gap in a column that is required,
     but is not in the model, would never show by itself."""
-    return Used(data.spec, has_gaps=bool(estimate.spec.complete), even_if_empty=True)
+    return Used(
+        data.spec, has_gaps=bool(estimate.spec.complete), even_if_empty=True, any_device=True
+    )
 
 
 def _require_scored(score: Score, what: str) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from leastwise.arrays import Floats
+from leastwise.arrays import Array, Floats, fetched
 from leastwise.infer.covariance import Covariance
 from leastwise.infer.linear import Test, f_test, joint_test_in
 from leastwise.solve.solution import Solution
@@ -59,16 +59,17 @@ class Score:
     """Rows that the condition left out."""
 
     @classmethod
-    def of(cls, actual: Floats, errors: Floats, weights: Floats | None, n: float) -> "Score":
-        def total(values: Floats, times: Floats | None = None) -> float:
+    def of(cls, actual: Array, errors: Array, weights: Array | None, n: float) -> "Score":
+        def total(values: Array, times: Array | None = None) -> Array:
             values = values if weights is None else values * weights
-            return float(values.sum() if times is None else values @ times)
+            return values.sum() if times is None else values @ times
 
         weight = float(len(actual) if weights is None else weights.sum())
         mean = total(actual) / weight
         centred = actual - mean
-        squared, absolute = total(errors, errors), total(np.abs(errors))
-        return cls(float(n), weight, squared, absolute, mean, total(centred, centred))
+        sums = total(errors, errors), total(abs(errors)), mean, total(centred, centred)
+        squared, absolute, mean, spread = fetched(sums)
+        return cls(float(n), weight, squared, absolute, mean, spread)
 
     def __add__(self, other: "Score") -> "Score":
         weight, step = self.weight + other.weight, other.mean - self.mean

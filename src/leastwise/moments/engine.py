@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from importlib import import_module
 from types import ModuleType
 
-from leastwise.arrays import on_host
+from leastwise.arrays import on_host, rows_device
 from leastwise.moments import portable
 from leastwise.moments.block import Block
 from leastwise.sparse import Sparse
@@ -36,7 +36,8 @@ def is_large(width: int, rows: int = 0) -> bool:
 
 
 def is_compiled(block: Block) -> bool:
-    return is_large(block.dense_width, block.size) and all(map(on_host, block.panels))
+    large = is_large(block.dense_width, block.size)
+    return large and rows_device() is None and all(map(on_host, block.panels))
 
 
 def kernels(block: Block) -> ModuleType:

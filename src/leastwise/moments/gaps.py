@@ -9,6 +9,7 @@ from leastwise.arrays import Array, Floats, as_float, beside, namespace, to_host
 from leastwise.errors import OptionError
 from leastwise.moments.block import Block
 from leastwise.moments.engine import is_compiled
+from leastwise.moments.portable import like
 from leastwise.sparse import Sparse
 
 _COMPILED = "leastwise.moments.compiled.gaps"
@@ -27,11 +28,10 @@ def present_means(block: Block, frequency: Floats | None) -> tuple[Floats, Float
     if frequency is None and is_compiled(block):
         counts, sums = import_module(_COMPILED).present_sums(block, centre)
     else:
-        xp = namespace(block.panels[0])
-        values = xp.concat(
-            [xp.reshape(as_float(p), (block.size, -1)) for p in block.panels], axis=1
-        )
-        weights = beside(np.ones(block.size) if frequency is None else frequency, values)
+        xp = namespace(model := like(block))
+        panels = (xp.reshape(beside(as_float(p), model), (block.size, -1)) for p in block.panels)
+        values = xp.concat([*panels], axis=1)
+        weights = xp.ones_like(values[:, 0]) if frequency is None else beside(frequency, values)
         present = ~xp.isnan(values)
         counts = to_host(weights @ xp.astype(present, xp.float64))
         sums = to_host(weights @ xp.where(present, values - beside(centre, values), 0.0))

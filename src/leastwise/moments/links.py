@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leastwise.arrays import Array, Floats, Integers, beside
+from leastwise.arrays import Array, Floats, Integers, beside, looked_up
 from leastwise.moments.block import Block
 from leastwise.moments.portable import centred_tile
 
@@ -69,5 +69,5 @@ def less_effects(
     """The dense columns after the constant, less each row's levels' effects: a row a column."""
     values = centred_tile(block, centre)[1:]
     for table, own in zip(tables, codes, strict=True):
-        values -= beside(table.take(own, axis=0).T, values)
+        values -= beside(looked_up(table, own).T, values)
     return values

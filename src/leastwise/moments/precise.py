@@ -19,6 +19,7 @@ from leastwise.arrays import (
     beside,
     namespace,
     on_host,
+    per_row,
 )
 from leastwise.moments import portable
 from leastwise.moments.block import Block, Strip, even_slices
@@ -132,7 +133,7 @@ def _by_slices(
         for s in range(slices)
     ]
     for rows in even_slices(block.size, 2 ** (53 - 2 * bits)):
-        roots = None if weights is None else np.sqrt(weights[rows])
+        roots = None if weights is None else weights[rows] ** 0.5
         sliced = _sliced(block.rows(rows), centre, roots, ranges, slices, bits)
         gram = cross_products(sliced, np.zeros(sliced.width))
         for a, b in product(where, where):
@@ -157,9 +158,11 @@ def _sliced(
         return _cut(weighted, slices, bits)
 
     columns = [
-        Twofold(np.ones(block.size))
+        Twofold(per_row(np.broadcast_to(1.0, block.size)))
         if strip.values is None
-        else Twofold(as_float(strip.values), 0.0 if strip.low is None else strip.low)
+        else Twofold(
+            per_row(as_float(strip.values)), 0.0 if strip.low is None else per_row(strip.low)
+        )
         for strip in block.strips
     ]
     cuts = [cut(column) for column in columns]

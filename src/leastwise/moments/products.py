@@ -2,7 +2,20 @@
 
 import numpy as np
 
-from leastwise.arrays import Array, Floats, Integers, Mask, as_float, beside, namespace, to_host
+from leastwise.arrays import (
+    Array,
+    Floats,
+    Integers,
+    Mask,
+    as_float,
+    as_index,
+    beside,
+    bin_sums,
+    looked_up,
+    namespace,
+    per_row,
+    to_host,
+)
 from leastwise.moments import portable
 from leastwise.moments.block import Block, Strip
 from leastwise.moments.engine import kernels
@@ -31,9 +44,9 @@ def cross_products(
     if not block.strips:
         return corner
     if _is_short_with_many_strips(block):
-        columns: Floats = to_host(densified(block, centre))
-        columns = columns if weights is None else columns * np.sqrt(weights)
-        return columns @ columns.T
+        columns = densified(block, centre)
+        columns = columns if weights is None else columns * beside(weights**0.5, columns)
+        return to_host(columns @ columns.T)
     gram = np.zeros((block.width, block.width))
     gram[:dense, :dense] = corner
     placed = list(block.placed_strips())
@@ -63,7 +76,7 @@ def level_sums(
     """The weighted sum of each centred column within each of `count` levels, a level a row."""
     sums = [kernels(block).level_sums(block, centre, weights, codes, count)]
     for strip in block.strips:
-        pairs = codes.astype(np.int64) * strip.width + strip.codes
+        pairs = as_index(codes) * strip.width + strip.codes
         table = _bin_sums(pairs, count * strip.width, _times(weights, strip))
         sums.append(table.reshape(count, strip.width))
     return np.hstack(sums) if block.strips else sums[0]
@@ -81,7 +94,7 @@ def dot(block: Block, centre: Floats, vector: Floats, ranges: Floats | None = No
     """The centred block times a vector, on the block's device."""
     out = kernels(block).dot(block, centre, vector, ranges)
     for strip, span in block.placed_strips():
-        out += beside(_times(vector[span].take(strip.codes), strip), out)
+        out += beside(_times(looked_up(vector[span], strip.codes), strip), out)
     return out
 
 
@@ -89,10 +102,12 @@ def overlaps(block: Block, centre: Floats, vector: Floats, weights: Floats | Non
     """A combination's weighted products with each centred column, and then with itself."""
     if not block.strips:
         return kernels(block).overlaps(block, centre, vector, weights)  # type: ignore[no-any-return]
-    values = to_host(dot(block, centre, vector))
+    values = per_row(dot(block, centre, vector))
     weighted = values if weights is None else values * weights
-    sums = level_sums(block, centre, weighted, np.zeros(block.size, int), 1)
-    return np.append(sums, weighted @ values)
+    sums = level_sums(
+        block, centre, weighted, namespace(values).zeros_like(block.strips[0].codes), 1
+    )
+    return np.append(sums, float(weighted @ values))
 
 
 def transformed(block: Block, centre: Floats, matrix: Floats) -> Array:
@@ -109,8 +124,13 @@ def transformed(block: Block, centre: Floats, matrix: Floats) -> Array:
         else:
             out[:, rows] = factors @ values
     for strip, span in block.placed_strips():
-        picked = np.ascontiguousarray(matrix[span].T).take(strip.codes, axis=1)
-        out += beside(_times(picked, strip), out)
+        table = np.ascontiguousarray(matrix[span].T)
+        picked = (
+            table.take(strip.codes, axis=1)
+            if xp is np
+            else beside(table, out)[:, as_index(beside(strip.codes, out))]
+        )
+        out += picked if strip.values is None else picked * beside(as_float(strip.values), out)
     return out
 
 
@@ -119,21 +139,23 @@ def densified(block: Block, centre: Floats) -> Array:
     values = kernels(block).centred_tile(block, centre)
     if not block.strips:
         return values
-    dummies = np.zeros((block.width - len(values), block.size))
+    xp, device = namespace(values), values.device
+    dummies = xp.zeros((block.width - len(values), block.size), dtype=xp.float64, device=device)
     for strip, span in block.placed_strips():
-        filled = 1.0 if strip.values is None else to_host(strip.values)
-        dummies[strip.codes + (span.start - len(values)), np.arange(block.size)] = filled
-    return namespace(values).concat([values, beside(dummies, values)])
+        columns = as_index(beside(strip.codes, values)) + (span.start - len(values))
+        filled = 1.0 if strip.values is None else beside(as_float(strip.values), values)
+        dummies[columns, xp.arange(block.size, device=device)] = filled
+    return xp.concat([values, dummies])
 
 
-def _bin_sums(codes: Integers, count: int, values: Floats | None) -> Array:
+def _bin_sums(codes: Array, count: int, values: Array | None) -> Array:
     if values is None:
-        return np.bincount(codes, minlength=count)
-    return portable.binned(codes, count, values[None])[0]
+        return to_host(bin_sums(codes, count))
+    return to_host(portable.binned(codes, count, values[None])[0])
 
 
-def _times(factors: Floats | None, strip: Strip) -> Floats | None:
+def _times(factors: Array | None, strip: Strip) -> Array | None:
     if strip.values is None:
         return factors
-    values = to_host(as_float(strip.values))
+    values = per_row(as_float(strip.values))
     return values if factors is None else factors * values

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeAlias, TypeVar
 
-from leastwise.arrays import on_host
+from leastwise import arrays
 from leastwise.design.encode import Encoder
 from leastwise.design.select import Sample, select
 from leastwise.design.spec import Spec
@@ -18,7 +18,7 @@ Work: TypeAlias = Callable[[Any], Any]
 Key: TypeAlias = Callable[[Batch], Labels] | Literal["fold"]
 """What the rows are grouped by. A row with no label is in no group."""
 
-_HOST_CELLS, _DEVICE_CELLS = 1 << 19, 1 << 26
+_HOST_CELLS = 1 << 19
 
 
 @dataclass(eq=False, kw_only=True)
@@ -27,15 +27,23 @@ class View:
 
     width: int = 0
     """If the work writes out so many columns a row, it is given a few rows at a time."""
+    any_device: bool = False
+    """Whether the work is written in the array namespace. Then weights, codes and residuals stay on
+    the rows' device, and batches there are long. Otherwise it is given them as NumPy arrays."""
 
     def visit(self, batch: Batch, group: Any, work: Work) -> tuple[Any, Any]:
         """The work's result, and a checksum of the rows for `verify`. Both add."""
         return work(batch), None
 
     def visit_in_pieces(self, batch: Batch, group: Any, work: Work) -> tuple[Any, Any]:
-        on_device = batch.matrix and not on_host(batch.matrix.values)
-        most = max((_DEVICE_CELLS if on_device else _HOST_CELLS) // self.width, 2048)
+        cells = _HOST_CELLS if batch.device is None else arrays.DEVICE_CELLS
+        most = max(cells // max(self.width, self.computed, 1), 2048)
         return merge_all(self.visit(piece, group, work) for piece in batch.pieces(most))  # type: ignore[no-any-return]
+
+    @property
+    def computed(self) -> int:
+        """How many columns must be computed, rather than read where they lie."""
+        return 0
 
     def verify(self, checksum: Any) -> None:
         pass
@@ -53,6 +61,10 @@ class Used(View):
     has_gaps: bool = False
     """Whether to look for them from the start."""
     even_if_empty: bool = False
+
+    @property
+    def computed(self) -> int:
+        return self.spec.dense_width - 1 - len(self.spec.plain)
 
     def visit(self, batch: Batch, group: Any, work: Work) -> tuple[Any, Any]:
         quickly = not self.has_gaps

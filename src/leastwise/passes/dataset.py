@@ -94,13 +94,15 @@ class Dataset:
         adapter = self.adapt(source) if self.adapt else None
         kinds = adapter.kinds if adapter else self.spec.kinds
         numbered, ordered, cells = bool(split and split.needs_positions), False, False
+        any_device = True
         for each in passes:
+            any_device = any_device and each.view.any_device
             numbered, ordered = numbered or each.numbered, ordered or each.ordered
             cells = cells or each.cells
             if more := [name for name in each.labels if name not in kinds]:
                 kinds = source.kinds(more, set(more)) | kinds
         visitor = Visitor(passes, adapter, split, self.folds, source.rough_rows())
-        return Request(kinds, numbered, ordered, cells), visitor
+        return Request(kinds, numbered, ordered, cells, any_device=any_device), visitor
 
 
 def connected_job(source: Source, scheduler: Any, job: Callable[..., T], *args: Any) -> T:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from leastwise.arrays import Array, Floats, Integers, Mask, namespace, to_host
+from leastwise.arrays import Array, Floats, Integers, Mask, looked_up, namespace, per_row
 from leastwise.design.absorbed import absorbed_codes
 from leastwise.design.encode import Encoder
 from leastwise.design.layout import Design
@@ -58,7 +58,7 @@ class FittedRows:
             self.model.design, self.model.absorbed, self.sample.batch
         )
         solution = self.model.solution
-        self.residuals: Floats = to_host(dot(self.block, solution.centre, solution.residual))
+        self.residuals: Floats = per_row(dot(self.block, solution.centre, solution.residual))
         self.weights = self.sample.weights
         self.scores = self.residuals if self.weights is None else self.residuals * self.weights
 
@@ -66,12 +66,12 @@ class FittedRows:
     def scaled_residuals(self) -> Floats:
         """Times the roots of their precision weights, so that they have one variance."""
         precision = self.sample.precision
-        return self.residuals if precision is None else self.residuals * np.sqrt(precision)
+        return self.residuals if precision is None else self.residuals * precision**0.5
 
     @property
-    def actual(self) -> Floats:
+    def actual(self) -> Array:
         spec = self.model.spec
-        return to_host(Encoder(spec, self.sample.batch).evaluate.plain(spec.target.node))
+        return per_row(Encoder(spec, self.sample.batch).evaluate.plain(spec.target.node))
 
     @property
     def z(self) -> Array:
@@ -80,11 +80,13 @@ class FittedRows:
             self._z = transformed(self.block, self.model.solution.centre, self.model.whitening.rows)
         return self._z
 
-    def leverage(self) -> Floats:
+    def leverage(self) -> Array:
         """Of one copy of each row."""
-        lengths = to_host(namespace(self.z).einsum("ij,ij->j", self.z, self.z))
+        lengths = per_row(namespace(self.z).einsum("ij,ij->j", self.z, self.z))
         if self.model.absorbed:
-            lengths = lengths + 1 / self.model.absorbed.factors[0].weights.take(self.groups[0])
+            lengths = lengths + 1 / looked_up(
+                self.model.absorbed.factors[0].weights, self.groups[0]
+            )
         return lengths if self.sample.precision is None else lengths * self.sample.precision
 
     def total(self, values: Floats | Mask) -> float:
@@ -100,11 +102,17 @@ class Fitted(Used):
     count and the RSS.
     """
 
-    def __init__(self, model: Estimate, dense: bool = False, thorough: bool = True) -> None:
+    def __init__(
+        self, model: Estimate, dense: bool = False, thorough: bool = True, any_device: bool = False
+    ) -> None:
         # Net of absorbed effects, a block is larger than its batch only if it has dummy columns.
         width = model.design.width if dense or (model.absorbed and model.design.levels) else 0
-        super().__init__(model.spec, model.counts.dropped > 0, width=width)
+        super().__init__(model.spec, model.counts.dropped > 0, width=width, any_device=any_device)
         self.model, self._probe = model, _probe(model) if thorough else None
+
+    @property
+    def computed(self) -> int:
+        return self.model.design.width if self.model.absorbed else super().computed
 
     def visit_sample(self, sample: Sample, work: Work) -> tuple[object, Floats]:
         rows = FittedRows(self.model, sample)
@@ -113,7 +121,7 @@ class Fitted(Used):
             # A file that is attached later keeps its blank rows, as gaps.
             raise NotFinite if sample.may_have_gaps else changed()
         if self._probe is not None:
-            values = to_host(dot(rows.block, self.model.solution.centre, self._probe))
+            values = per_row(dot(rows.block, self.model.solution.centre, self._probe))
             probed = float(values.sum() if rows.weights is None else values @ rows.weights)
         return work(rows), np.array([sample.n, rss, probed])
 

@@ -1,12 +1,13 @@
 """Which rows are held out, and which fold each of the others is in."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 
-from leastwise.arrays import Floats, Integers, to_host
+from leastwise.arrays import Array, Floats, Integers, looked_up, namespace, per_row, to_host
 from leastwise.design.cells import CellSums
 from leastwise.design.evaluate import Evaluator
 from leastwise.errors import DataError, counted, quote
@@ -28,7 +29,7 @@ class Split(ABC):
     needs_positions = False
 
     @abstractmethod
-    def folds(self, batch: Batch) -> Integers:
+    def folds(self, batch: Batch) -> Array:
         """The fold of each row of a batch as it was read, or TEST."""
 
 
@@ -45,23 +46,33 @@ class RowSplit(Split):
         fold_ends(holdout, rows)
         return cls(holdout, rows)
 
-    def folds(self, batch: Batch) -> Integers:
+    def folds(self, batch: Batch) -> Array:
         start, stop = batch.origin.start, batch.origin.start + batch.size
         if stop > self.rows:
             raise DataError("The data has changed since the fit: it has more rows. Fit it again.")
+        none = per_row(np.zeros(0, np.int16))
         if self.holdout.shuffle:
-            runs = [self._shuffled(first) for first in range(start - start % _RUN, stop, _RUN)]
-            return np.concatenate([np.zeros(0, np.int16), *runs])[start % _RUN :][: batch.size]
+            runs = self._shuffled(range(start - start % _RUN, stop, _RUN))
+            return namespace(none).concat([none, *runs])[start % _RUN :][: batch.size]
         ends = [0, *fold_ends(self.holdout, self.rows), stop]
-        return np.repeat(_in_order(self.holdout), np.diff(np.clip(ends, start, stop)).clip(0))
+        sizes = np.diff(np.clip(ends, start, stop)).clip(0)
+        runs = (
+            per_row(np.broadcast_to(*run))
+            for run in zip(_in_order(self.holdout), sizes, strict=True)
+        )
+        return namespace(none).concat([*runs])
 
-    def _shuffled(self, start: int) -> Integers:
-        holdout, stop = self.holdout, min(start + _RUN, self.rows)
-        before, after = round(holdout.test * start), round(holdout.test * stop)
-        phase = (start - before) % holdout.folds
-        pattern = _pattern(stop - start, holdout.seed, after - before, holdout.folds, phase)
-        turn = _mix(holdout.seed, start) % len(pattern)
-        return np.concatenate([pattern[turn:], pattern[:turn]])
+    def _shuffled(self, starts: range) -> Iterator[Array]:
+        """Each run is a turn of one of a few patterns, so only those are sent to a device."""
+        holdout = self.holdout
+        placed = cache(lambda *which: per_row(_pattern(*which)))
+        for start in starts:
+            stop = min(start + _RUN, self.rows)
+            before, after = round(holdout.test * start), round(holdout.test * stop)
+            phase = (start - before) % holdout.folds
+            pattern = placed(stop - start, holdout.seed, after - before, holdout.folds, phase)
+            turn = _mix(holdout.seed, start) % (stop - start)
+            yield from (pattern[turn:], pattern[:turn])
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,8 +101,8 @@ class ClusterSplit(Split):
         folds[order[:training]] = np.arange(training) * holdout.folds // training
         return cls(holdout, column, found.levels[0], folds)
 
-    def folds(self, batch: Batch) -> Integers:
-        return self.fold_of_level.take(as_labels(batch[self.column]).recoded(self.levels))
+    def folds(self, batch: Batch) -> Array:
+        return looked_up(self.fold_of_level, as_labels(batch[self.column]).recoded(self.levels))
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +111,7 @@ class PeriodSplit(Split):
     starts: Floats
     """The first time of each period but the first."""
 
-    def folds(self, batch: Batch) -> Integers:
+    def folds(self, batch: Batch) -> Array:
         times = np.nan_to_num(times_in(batch, self.column), nan=-np.inf)
         return _in_order(self.holdout).take(np.searchsorted(self.starts, times, "right"))
 

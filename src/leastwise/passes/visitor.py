@@ -6,7 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from leastwise.arrays import Integers
+from leastwise.arrays import (
+    Array,
+    looked_up,
+    namespace,
+    per_row,
+    rows_beside,
+    take,
+)
 from leastwise.moments.engine import problem_of_size
 from leastwise.passes.base import Pass
 from leastwise.passes.split import TEST, Split
@@ -28,19 +35,33 @@ class Visitor:
     def __call__(self, batch: Batch) -> tuple[tuple[Any, Any], ...]:
         """Each pass's result and checksum."""
         batch = self.adapter(batch) if self.adapter else batch
-        folds, found = self.split.folds(batch) if self.split else None, []
+        folds, found = None, []
         with problem_of_size(self.rows):
             for one in self.passes:
-                visit = one.view.visit_in_pieces if one.view.width else one.view.visit
-                results, checksum = {}, None
-                for group, rows in self._groups(one, batch, folds):
-                    results[group], more = visit(rows, group, one.work)
-                    checksum = more if checksum is None else merge(checksum, more)
-                found.append((results[None] if one.by is None else results, checksum))
+                if one.view.any_device and batch.device is not None:
+                    with rows_beside(batch.device):
+                        folds = self._folds(batch, folds)
+                        found.append(self._visit(one, batch, folds, bool(one.view.computed)))
+                else:
+                    folds = self._folds(batch, folds) if self.split else None
+                    found.append(self._visit(one, batch, folds, False))
         return tuple(found)
 
+    def _folds(self, batch: Batch, known: Array | None) -> Array | None:
+        return self.split and per_row(self.split.folds(batch) if known is None else known)
+
+    def _visit(
+        self, one: Pass[Any], batch: Batch, folds: Array | None, in_pieces: bool
+    ) -> tuple[Any, Any]:
+        visit = one.view.visit_in_pieces if in_pieces or one.view.width else one.view.visit
+        results, checksum = {}, None
+        for group, rows in self._groups(one, batch, folds):
+            results[group], more = visit(rows, group, one.work)
+            checksum = more if checksum is None else merge(checksum, more)
+        return results[None] if one.by is None else results, checksum
+
     def _groups(
-        self, one: Pass[Any], batch: Batch, folds: Integers | None
+        self, one: Pass[Any], batch: Batch, folds: Array | None
     ) -> Iterable[tuple[Any, Batch]]:
         shown = self.shown if one.folds is None else one.folds
         if self.split and folds is not None:
@@ -49,16 +70,18 @@ class Visitor:
                 members = _members(Labels(folds - TEST, every))
                 return ((f, batch.take(rows)) for f, rows in members if shown is None or f in shown)
             if shown is not None:
-                batch = batch.keep(np.isin(every, list(shown)).take(folds - TEST))
+                batch = batch.keep(looked_up(np.isin(every, list(shown)), folds - TEST))
         if one.by is None or one.by == "fold":  # with no split, all the rows are fold 0
             return [(None if one.by is None else 0, batch)]
         return ((group, batch.take(rows)) for group, rows in _members(one.by(batch)))
 
 
-def _members(labels: Labels) -> Iterator[tuple[Any, Integers]]:
+def _members(labels: Labels) -> Iterator[tuple[Any, Array]]:
     codes, levels = labels.codes, labels.levels.tolist()
-    order = np.argsort(codes, kind="stable")
-    edges = np.searchsorted(codes, np.arange(len(levels) + 1, dtype=codes.dtype), sorter=order)
+    xp = namespace(codes)
+    order = xp.argsort(codes, stable=True)
+    each = xp.arange(len(levels) + 1, dtype=codes.dtype, device=codes.device)
+    edges = xp.searchsorted(take(codes, order), each).tolist()
     for level, start, stop in zip(levels, edges, edges[1:], strict=False):
         if start < stop:
             yield level, order[start:stop]

@@ -2,11 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from leastwise.arrays import Array, Floats, Integers, Mask, beside, namespace, to_host
+from leastwise.arrays import (
+    Array,
+    Floats,
+    Integers,
+    Mask,
+    beside,
+    marked,
+    namespace,
+    per_row,
+    rows_beside,
+    to_host,
+)
 from leastwise.design.absorbed import absorbed_codes, crossed_names, parts_of
 from leastwise.design.counts import range_of
 from leastwise.design.encode import Encoder
@@ -51,7 +64,7 @@ class Forecast:
     size: int
     usable: Batch
     refusals: list[Refusal] = field(default_factory=list)
-    values: Array = field(default_factory=lambda: np.zeros(0))
+    values: Array = field(default_factory=lambda: per_row(np.zeros(0)))
     """For the usable rows, on the model's scale."""
     block: Block | None = None
     groups: list[Integers] = field(default_factory=list)
@@ -67,9 +80,16 @@ class Forecast:
         """Values of the usable rows, with NaN for the others."""
         if not self.refusals:
             return values
-        full = beside(np.full(self.size, np.nan), values)
-        full[beside(self.usable.rows, values)] = values
+        xp = namespace(values)
+        full = xp.full(self.size, np.nan, dtype=xp.float64, device=values.device)
+        full[beside(self.usable.kept, values)] = values
         return full
+
+    @property
+    def known(self) -> Array:
+        """Whether each row is usable."""
+        values = per_row(self.values)
+        return self.spread(namespace(values).zeros_like(values)) == 0
 
     def ranges(self, model: Estimate) -> Floats | None:
         """The least and the greatest value of each numeric predictor."""
@@ -104,8 +124,8 @@ def forecast(model: Estimate, batch: Batch, averages: bool | None = None) -> For
 
 
 def _refusal(refused: _Refused, batch: Batch) -> Refusal:
-    rows, why = np.flatnonzero(refused.bad), refused.why
-    return Refusal(refused.cause, batch.rows[rows], lambda k: why(int(rows[k])))
+    rows, why = to_host(marked(refused.bad)), refused.why
+    return Refusal(refused.cause, batch.take(rows).rows, lambda k: why(int(rows[k])))
 
 
 def _attempt(model: Estimate, found: Forecast, careful: bool, averages: bool) -> None:
@@ -121,28 +141,32 @@ def _attempt(model: Estimate, found: Forecast, careful: bool, averages: bool) ->
     if averages or spec.fills is not None:
         variables = [*(spec.variables[i] for i in codes), *spec.absorbed]
         pairs = zip(variables, [*codes.values(), *groups], strict=False)
-        found.averaged = {variable.label: own < 0 for variable, own in pairs if own.min() < 0}
-    known = {i: np.maximum(own, 0) for i, own in codes.items()} if found.averaged else codes
+        found.averaged = {
+            variable.label: to_host(own < 0) for variable, own in pairs if own.min() < 0
+        }
+    known = {i: own.clip(0) for i, own in codes.items()} if found.averaged else codes
     block = encoder.block(model.design, known, target=False)
     if model.absorbed:
         _require_linked(model, groups)
-        found.groups = [np.maximum(own, 0) for own in groups] if found.averaged else groups
+        found.groups = [own.clip(0) for own in groups] if found.averaged else groups
         block = model.absorbed.within(block, found.groups)
     ranges = no_ranges(block)
     # The target is taken as zero here, so the residual is minus the fitted value.
     values = dot(block, solution.centre, -solution.residual, ranges)
     xp = namespace(values)
-    if not xp.isfinite(values.sum()) and (bad := to_host(~xp.isfinite(values))).any():
+    if not xp.isfinite(values.sum()) and (bad := per_row(~xp.isfinite(values))).any():
         if not careful:
             raise _LookCloser
         raise _Refused("fault", bad, lambda row: "the values are too large to predict from.")
     broken = _broken_dependencies(model, block)
     if found.averaged:
-        for rows, own in averaged_blocks(model, batch, codes, groups, found.averaged_rows):
-            means = dot(own, solution.centre, -solution.residual)
-            values[beside(rows, values)] = beside(means, values)
-            if broken is not None:
-                broken[rows] = _broken_dependencies(model, own)
+        codes, groups = {i: to_host(own) for i, own in codes.items()}, [*map(to_host, groups)]
+        with rows_beside(None):
+            for rows, own in averaged_blocks(model, batch, codes, groups, found.averaged_rows):
+                means = dot(own, solution.centre, -solution.residual)
+                values[beside(rows, values)] = beside(means, values)
+                if broken is not None:
+                    broken[rows] = _broken_dependencies(model, own)
     if broken is not None:
         _require_determined(model, broken)
     found.values, found.block, found.kernel_ranges = values, block, ranges
@@ -155,7 +179,7 @@ def _require_present(model: Estimate, batch: Batch, careful: bool) -> None:
     if gaps:
         raise _Refused(
             "missing",
-            np.logical_or.reduce(list(gaps.values())),
+            reduce(or_, gaps.values()),
             lambda row: f"{quote(next(name for name in gaps if gaps[name][row]))} is missing.",
         )
 
@@ -178,7 +202,7 @@ def _codes(encoder: Encoder, variable: Variable, known: Levels, averages: bool) 
         )
     offers, kind, refused = dict[int, str](), encoder.spec.kind_of(variable), codes < 0
     if encoder.spec.fills is not None:
-        refused &= labels.codes != places(missing_level(kind), labels.levels)[0]
+        refused &= labels.codes != int(places(missing_level(kind), labels.levels)[0])
     if averages or not refused.any():
         return codes
 
@@ -206,7 +230,7 @@ def _absorbed_codes(
     parts = [*map(encoder.labels, parts_of(variable))]
 
     def why(row: int) -> str:
-        own = [Labels(np.zeros(1, int), part.levels[part.codes[[row]]]) for part in parts]
+        own = [Labels(np.zeros(1, int), part.levels[[int(part.codes[row])]]) for part in parts]
         return unseen(variable, crossed_names(encoder.spec, variable, own)[0])
 
     raise _Refused("unknown", codes < 0, why)
@@ -218,7 +242,9 @@ def unseen(variable: Variable, level: str) -> str:
 
 def _require_linked(model: Estimate, groups: list[Integers]) -> None:
     assert model.absorbed
-    absorbed = model.absorbed
+    if len(groups) == 1:
+        return
+    absorbed, groups = model.absorbed, [*map(to_host, groups)]
     if any(own.min() < 0 for own in groups):
         absorbed, groups = with_average_levels(absorbed, groups)
     if (apart := absorbed.unlinked(groups)).any():
@@ -232,7 +258,10 @@ def _broken_dependencies(model: Estimate, block: Block) -> Mask | None:
     solution = model.solution
     if not len(solution.nulls):
         return None
-    images = to_host(transformed(block, solution.centre, solution.nulls.T)).T
+    images = transformed(block, solution.centre, solution.nulls.T).T
+    if not (abs(images) > beside(solution.slack, images)).any():
+        return np.zeros(images.shape, bool)
+    images = to_host(images)
     broken: Mask = np.abs(images) > solution.slack
     # A far row has more rounding error, so look again at the few that seem to be off.
     for start in range(0, block.size, 4096):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from leastwise.arrays import Array, Floats, namespace, to_host
+from leastwise.arrays import Array, Floats, beside, namespace, to_host
 from leastwise.design.select import weights_in
 from leastwise.design.target import in_units, outcome
 from leastwise.errors import warn
@@ -13,7 +13,7 @@ from leastwise.infer.linear import critical_t, margins
 from leastwise.model.record import Model
 from leastwise.moments.products import transformed
 from leastwise.options.declare import one_of
-from leastwise.passes.base import AS_READ, Pass, View
+from leastwise.passes.base import Pass, View
 from leastwise.passes.dataset import Dataset
 from leastwise.passes.new_rows import new_dataset
 from leastwise.predict.extrapolation import Extent, warn_of_averages, warn_of_extrapolation
@@ -22,6 +22,7 @@ from leastwise.read.batch import Batch
 from leastwise.read.source import Source
 
 BOUNDS = ("mean_low", "mean_high", "low", "high")
+_ON_ANY_DEVICE = View(any_device=True)
 _unseen_named = one_of(("error", "null", "average"))
 
 
@@ -48,10 +49,10 @@ class Predictor:
             found = self._strictly(batch)
             return [found.spread(self._scaled(found.values))], self.extent(found)
 
-        parts = self._gathered(self.dataset(source, weights=False), work, AS_READ)
-        if len(parts) == 1:
-            return parts[0]
-        return namespace(parts[0]).concat(parts) if parts else np.zeros(0)
+        parts = self._gathered(self.dataset(source, weights=False), work, _ON_ANY_DEVICE)
+        parts = parts or [np.zeros(0)]
+        values = parts[0] if len(parts) == 1 else namespace(parts[0]).concat(parts)
+        return values if source.device is None else beside(values, source.device)
 
     def intervals(self, source: Source) -> dict[str, Floats]:
         def work(batch: Batch) -> tuple[list[dict[str, Floats]], Extent]:
@@ -117,7 +118,7 @@ class Predictor:
     def _scaled(self, values: Array) -> Array:
         return in_units(self.model.spec.target, values) if self.scale == "target" else values
 
-    def _weights(self, batch: Batch) -> Floats | float:
+    def _weights(self, batch: Batch) -> Array:
         """A new row's precision weight; without one, the mean in training."""
         model, column = self.model, self.model.spec.weights
         mean = model.weight / model.counts.n

@@ -7,7 +7,18 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from leastwise.arrays import Array, Integers, Mask, namespace, take, to_host
+from leastwise.arrays import (
+    Array,
+    Integers,
+    Mask,
+    beside,
+    marked,
+    namespace,
+    on_host,
+    per_row,
+    take,
+    to_host,
+)
 from leastwise.read.labels import Labels, union
 
 Column: TypeAlias = Array | Labels
@@ -87,8 +98,9 @@ class Batch:
     """Every cell as the source holds it, as a Polars frame, if the request asked for that."""
     faults: Mapping[int, str] = field(default_factory=dict)
     """If the request asked for cells: why a row could not be read. Its bad cells are missing."""
-    kept: Integers | range | None = None
+    kept: Array | range | None = None
     """Which rows of the batch, as it was read, these are."""
+    _device: Any = field(default=..., init=False)
 
     def __getitem__(self, name: str) -> Column:
         if self.matrix and name in self.matrix.slots:
@@ -106,27 +118,42 @@ class Batch:
         return [self.columns[run] if isinstance(run, str) else values[:, run] for run in runs]
 
     @property
+    def device(self) -> Array | None:
+        """One of its arrays that is not NumPy's, if any is."""
+        if self._device is ...:
+            self._device = self.matrix and self.matrix.values
+            if self._device is None or on_host(self._device):
+                self._device = None
+                for column in self.columns.values():
+                    if not (on_host(column) or type(column) is Labels):
+                        self._device = column
+                        break
+        return self._device
+
+    @property
     def rows(self) -> Integers:
         """The index of each row in the batch as it was read."""
         kept = range(self.size) if self.kept is None else self.kept
-        return np.arange(kept.start, kept.stop) if isinstance(kept, range) else kept
+        return np.arange(kept.start, kept.stop) if isinstance(kept, range) else to_host(kept)
 
     def place(self, row: int) -> str:
         return self.origin.place(int(self.rows[row]))
 
-    def take(self, rows: Integers | slice) -> "Batch":
+    def take(self, rows: Array | slice) -> "Batch":
         """These rows, which still know where they came from."""
-        kept: Integers | range
-        if self.kept is None:
-            kept = range(self.size)[rows] if isinstance(rows, slice) else rows
+        kept = range(self.size) if self.kept is None else self.kept
+        if isinstance(rows, slice):
+            kept = kept[rows]
+        elif isinstance(kept, range):
+            kept = rows + kept.start if kept.start else rows
         else:
-            kept = self.kept[rows] if isinstance(rows, slice) else self.rows[rows]
+            kept = take(beside(kept, rows), rows)
         columns = {name: take_rows(column, rows) for name, column in self.columns.items()}
         matrix = self.matrix and Matrix(take(self.matrix.values, rows), self.matrix.slots)
         return Batch(columns, len(kept), self.origin, self.from_text, matrix, kept=kept)
 
     def keep(self, wanted: Mask) -> "Batch":
-        return self if wanted.all() else self.take(np.flatnonzero(wanted))
+        return self if wanted.all() else self.take(marked(wanted))
 
     def pieces(self, most: int) -> Iterator["Batch"]:
         """The rows in order, at most so many at a time."""
@@ -139,7 +166,7 @@ class Batch:
 
 def take_rows(column: Column, rows: Integers | slice) -> Column:
     if isinstance(column, Labels):
-        return Labels(column.codes[rows], column.levels)
+        return Labels(take(column.codes, rows), column.levels)
     return take(column, rows)
 
 
@@ -152,10 +179,10 @@ def joined(columns: Sequence[Column]) -> Column:
 
 
 def as_labels(column: Column) -> Labels:
-    return column if isinstance(column, Labels) else Labels.of_numbers(column)
+    return (column if isinstance(column, Labels) else Labels.of_numbers(column)).placed()
 
 
-def is_missing(column: Column) -> Mask:
+def is_missing(column: Column) -> Array:
     if isinstance(column, Labels):
-        return column.codes < 0
-    return to_host(namespace(column).isnan(column))
+        return per_row(column.codes < 0)
+    return per_row(namespace(column).isnan(column))

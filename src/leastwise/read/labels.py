@@ -7,7 +7,19 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from leastwise.arrays import Array, Integers, Mask, to_host
+from leastwise.arrays import (
+    Array,
+    Integers,
+    Mask,
+    as_index,
+    beside,
+    looked_up,
+    namespace,
+    on_host,
+    per_row,
+    rows_device,
+    to_host,
+)
 
 Levels: TypeAlias = NDArray[Any]
 """Distinct values in ascending order: numbers, booleans, or `str` objects by code point."""
@@ -36,6 +48,8 @@ class Labels:
     @classmethod
     def of_numbers(cls, column: Array) -> "Labels":
         """Each distinct number becomes a level, and NaN is missing."""
+        if not (on_host(column) or rows_device() is None):
+            return cls._on_device(column)
         values = to_host(column)
         if values.dtype == bool:
             return cls(values.view(np.int8), np.array([False, True]))
@@ -51,6 +65,17 @@ class Labels:
         return cls(codes, levels)
 
     @classmethod
+    def _on_device(cls, column: Array) -> "Labels":
+        xp = namespace(column)
+        if xp.isdtype(column.dtype, "bool"):
+            return cls(as_index(column), np.array([False, True]))
+        is_float = xp.isdtype(column.dtype, "real floating")
+        distinct = xp.sort(xp.unique_values(column[~xp.isnan(column)] if is_float else column))
+        codes = xp.searchsorted(distinct, xp.asarray(column, copy=True))  # it must be contiguous
+        levels = cls.of_numbers(to_host(distinct)).levels
+        return cls(xp.where(xp.isnan(column), -1, codes) if is_float else codes, levels)
+
+    @classmethod
     def of_integers(cls, values: Integers, missing: Mask) -> "Labels":
         """With every digit, which a float with NaN for the missing would not keep."""
         present = cls.of_numbers(values[~missing])
@@ -61,24 +86,33 @@ class Labels:
     def __len__(self) -> int:
         return len(self.codes)
 
+    def placed(self) -> "Labels":
+        """With its codes where the running work expects them."""
+        if rows_device() is None:
+            return self
+        return Labels(as_index(per_row(self.codes)), self.levels)
+
     def compact(self) -> "Labels":
         """Without the levels that no row holds."""
         seen = np.zeros(len(self.levels) + 1, bool)
-        # The first rows usually hold every level already.
-        seen[self.codes[: 16 * len(seen)]] = True
+        if head := 16 * len(seen) * on_host(self.codes):  # which usually holds every level
+            seen[self.codes[:head]] = True
         if not seen[:-1].all():
-            seen[self.codes[16 * len(seen) :]] = True
+            there = beside(seen, self.codes)
+            there[self.codes[head:]] = True
+            seen = to_host(there)
         if seen[:-1].all():
             return self
         renumbered = np.cumsum(seen) - 1
         renumbered[-1] = -1
-        return Labels(renumbered.take(self.codes), self.levels[seen[:-1]])
+        return Labels(looked_up(renumbered, self.codes), self.levels[seen[:-1]])
 
     def recoded(self, known: Levels) -> Integers:
         """Each row's place among the known levels; -1 if it is missing or is not one of them."""
         if same_levels(self.levels, known):
             return self.codes
-        return np.append(places(self.levels, known), -1).take(self.codes)
+        codes: Integers = looked_up(np.append(places(self.levels, known), -1), self.codes)
+        return codes
 
 
 def has_long(numbers: Array) -> bool:
@@ -138,9 +172,10 @@ def places(levels: Levels, known: Levels) -> Integers:
         table[known - span.start] = np.arange(len(known))
         return table.take(levels - span.start)
     if levels.dtype != object and known.dtype != object:
-        found = _searched(levels, known)
+        found: Integers = searched(levels, known)
         if levels.dtype.kind == known.dtype.kind == "f" and (found < 0).any():
-            return np.where(found < 0, _searched(_as_printed(levels), _as_printed(known)), found)
+            printed: Integers = searched(_as_printed(levels), _as_printed(known))
+            return np.where(found < 0, printed, found)
         return found
     # One source may hold as text the 4 or the TRUE that another holds as a value.
     mixed = levels.dtype != known.dtype
@@ -151,9 +186,11 @@ def places(levels: Levels, known: Levels) -> Integers:
     return np.array([place.get(word, -1) for word in ours], np.int64)
 
 
-def _searched(levels: Levels, known: Levels) -> Integers:
-    nearest = np.searchsorted(known, levels).clip(max=len(known) - 1)
-    return np.where(known[nearest] == levels, nearest, -1)
+def searched(numbers: Array, known: Levels) -> Array:
+    """Each number's place among the known ones, or -1, on the numbers' device."""
+    xp, known = namespace(numbers), beside(known, numbers)
+    nearest = xp.searchsorted(known, numbers).clip(max=len(known) - 1)
+    return xp.where(known[nearest] == numbers, nearest, -1)
 
 
 def _as_printed(levels: Levels) -> Levels:

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from leastwise.arrays import Integers
+from leastwise.arrays import Array, Integers
 from leastwise.errors import FormulaError, quote, suggestion
 
 T = TypeVar("T")
@@ -55,6 +55,8 @@ class Request:
     """Whether to keep every cell, and to list the rows that cannot be read rather than stop."""
     remote: bool = False
     """Whether the parts will be pickled and loaded on other machines, which see the same paths."""
+    any_device: bool = False
+    """Whether the work leaves rows on their device, where batches may then be far longer."""
 
 
 class Subtotals(NamedTuple):
@@ -87,6 +89,8 @@ class Source(ABC):
     names: tuple[str, ...] = ()
     notes: list[str] = field(default_factory=list)
     """What the user should know of how the rows were read."""
+    device: Array | None = field(default=None, kw_only=True)
+    """One of its arrays that is not NumPy's, once any has been read."""
 
     needs_dask = False
     is_text = False

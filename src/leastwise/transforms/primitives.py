@@ -14,7 +14,7 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from leastwise.arrays import Array, beside, namespace, on_host, to_host
+from leastwise.arrays import Array, as_float, beside, namespace, on_host, to_host
 from leastwise.formula.syntax import COMPARISONS
 from leastwise.moments.piecewise import Pieces
 from leastwise.moments.twofold import Twofold
@@ -143,9 +143,11 @@ def minimum(a: Any, b: Any) -> Any:
 @_primitive
 def interval(argument: Any, breaks: Sequence[float], right: bool) -> Any:
     """How many of the ascending breaks lie below it or, unless `right`, at it."""
-    x = to_host(bare(argument))
-    count = np.searchsorted(breaks, x, "left" if right else "right").astype(float)
-    return _flat(beside(_unless(np.isnan(x), count), bare(argument)), argument)
+    xp, x = _together(argument)
+    count = xp.searchsorted(
+        beside(np.array(breaks, float), x), x + 0.0, side="left" if right else "right"
+    )
+    return _flat(_unless(xp.isnan(x), as_float(count)), argument)
 
 
 @_primitive

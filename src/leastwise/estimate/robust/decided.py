@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from leastwise.arrays import Floats, Integers, to_host
+from leastwise.arrays import Array, Floats, Integers, looked_up, marked, to_host
 from leastwise.design.select import Sample
 from leastwise.design.shown import shown_level
 from leastwise.errors import listing, printable, quote
@@ -71,17 +71,17 @@ def row_leverage(lengths: Lengths, rows: FittedRows) -> tuple[Floats, Floats]:
     """Of one copy of each row: net of the absorbed effects, and with those of the first factor."""
     net = whole = lengths(rows.block)
     if absorbed := rows.model.absorbed:
-        whole = net + 1 / absorbed.factors[0].weights.take(rows.groups[0])
+        whole = net + 1 / looked_up(absorbed.factors[0].weights, rows.groups[0])
     precision = rows.sample.precision
     return (net, whole) if precision is None else (net * precision, whole * precision)
 
 
-def full_rows(rows: FittedRows, net: Floats, whole: Floats) -> Integers:
+def full_rows(rows: FittedRows, net: Floats, whole: Floats) -> Array:
     """Those with a leverage of 1. With several absorbed factors, it shows as an exact fit."""
     if len(rows.groups) < 2:
-        return np.flatnonzero((whole > FULL_LEVERAGE) & (net > 1e-9))
+        return marked((whole > FULL_LEVERAGE) & (net > 1e-9))
     is_exact = rows.scaled_residuals**2 < 1e-14 * rows.model.variance
-    return np.flatnonzero(is_exact & (net > _SUSPECT))
+    return marked(is_exact & (net > _SUSPECT))
 
 
 def deciding_rows(residuals: Residuals, meat: Floats | None) -> Deciders:
@@ -89,7 +89,7 @@ def deciding_rows(residuals: Residuals, meat: Floats | None) -> Deciders:
     none = Deciders("row")
     if meat is not None and not _is_singular(meat, residuals.model):
         return none
-    return residuals.run(partial(_look, residuals.lengths), numbered=True) or none
+    return residuals.run(partial(_look, residuals.lengths), numbered=True, any_device=True) or none
 
 
 def _look(lengths: Lengths, rows: FittedRows) -> Deciders | None:

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from leastwise.arrays import Floats
+from leastwise.arrays import Floats, namespace
 from leastwise.estimate.robust.decided import deciding_rows, full_rows, row_leverage
 from leastwise.estimate.robust.residuals import Basis, Residuals, one_copy
 from leastwise.infer.covariance import Covariance
@@ -20,7 +20,9 @@ _POWERS = {"HC2": 1, "HC3": 2}
 def heteroskedastic(residuals: Residuals, kind: str) -> Covariance:
     model, basis, power = residuals.model, residuals.basis, _POWERS.get(kind, 0)
     lengths = residuals.lengths if power or model.absorbed else None
-    meat, full = residuals.run(partial(_sums, basis, lengths, power), dense=not basis.is_own)
+    meat, full = residuals.run(
+        partial(_sums, basis, lengths, power), dense=not basis.is_own, any_device=True
+    )
     meat = basis.whitened(meat)
     if kind == "HC1":
         meat *= residuals.company.n / (residuals.company.n - residuals.parameters())
@@ -38,7 +40,9 @@ def _sums(
         net, leverage = row_leverage(lengths, rows)
         full = len(full_rows(rows, net, leverage))
         if power:
-            weights /= np.where(leverage > FULL_LEVERAGE, np.inf, 1 - leverage) ** power
+            weights /= (
+                namespace(leverage).where(leverage > FULL_LEVERAGE, np.inf, 1 - leverage) ** power
+            )
     if rows.sample.frequency is not None:
         weights *= rows.sample.frequency
     return cross_products(*basis.of(rows), weights), full

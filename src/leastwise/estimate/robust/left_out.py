@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from leastwise.arrays import Floats, Integers
+from leastwise.arrays import Floats, Integers, to_host
 from leastwise.estimate.absorbed import absorbing
 from leastwise.estimate.robust.residuals import Residuals
 from leastwise.estimate.robust.totals import Key
@@ -33,8 +33,10 @@ class _FoldEach(Split):
     needs_positions = True
 
     def folds(self, batch: Batch) -> Integers:
-        folds = self.key(batch).recoded(self.labels).astype(int) + 1
-        return np.where(self.first.folds(batch) == TEST, TEST, folds) if self.first else folds
+        folds: Integers = to_host(self.key(batch).recoded(self.labels)).astype(int) + 1
+        if self.first:
+            folds[to_host(self.first.folds(batch)) == TEST] = TEST
+        return folds
 
 
 def lost_without(residuals: Residuals, key: Key, labels: Levels) -> list[Floats]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from leastwise.arrays import Floats
+from leastwise.arrays import Floats, namespace
 from leastwise.design.target import log_of_base
 from leastwise.errors import counted
 from leastwise.estimate.robust.alone import Company, company_in
@@ -52,10 +52,11 @@ class Residuals:
         dense: bool = False,
         ordered: bool = False,
         numbered: bool = False,
+        any_device: bool = False,
     ) -> Any:
         """A pass. The first also takes the sum for the smearing factor."""
         base = log_of_base(self.model.spec.target) if self._smear is None else None
-        view = Fitted(self.model, dense, thorough=False)
+        view = Fitted(self.model, dense, thorough=False, any_device=any_device)
         both = Pass(partial(_with_smear, work, base), view, ordered=ordered, numbered=numbered)
         found, smear = self.data.training().run(both)
         self._smear = smear if base else self._smear
@@ -63,7 +64,7 @@ class Residuals:
 
     def smearing(self) -> float | None:
         if self._smear is None and log_of_base(self.model.spec.target):
-            self.run(lambda rows: None)
+            self.run(lambda rows: None, any_device=True)
         return self._smear and self._smear / self.model.counts.n
 
     @cached_property
@@ -102,7 +103,9 @@ class Residuals:
 
 
 def _with_smear(work: Callable[[FittedRows], Any], base: float | None, rows: FittedRows) -> Any:
-    return work(rows), rows.total(np.exp(rows.residuals * base)) if base else None
+    return work(rows), rows.total(
+        namespace(rows.residuals).exp(rows.residuals * base)
+    ) if base else None
 
 
 def one_copy(rows: FittedRows) -> Floats:

@@ -14,13 +14,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from leastwise.arrays import Array, Floats, Integers, namespace, on_host
+from leastwise.arrays import Array, Floats, Integers, on_host
 from leastwise.errors import DataError, quote
 from leastwise.read.batch import Column
 from leastwise.read.cells.zones import zone_name, zone_with
 from leastwise.read.forks import refuse_if_forked
 from leastwise.read.labels import LONG, Labels, has_long, level_name
 from leastwise.read.source import Kind, Stored
+from leastwise.read.sources.tensors import usable_tensor
 
 NUMBERS, INTEGERS = Stored(Kind("number")), Stored(Kind("number"), "integers")
 _DECIMALS, _DURATIONS = Stored(Kind("number"), "decimals"), Stored(Kind("number"), "durations")
@@ -66,12 +67,14 @@ def as_array(value: Any, name: str) -> Array:
     if type(value) is np.ndarray:
         return value
     if is_device_array(value):
-        return value.detach() if hasattr(value, "detach") else value
+        return usable_tensor(value, name)
     if hasattr(value, "toarray"):
         raise DataError(f"{name} is sparse. Pass {name}.toarray(), or a frame with factors.")
     if is_instance(value, "numpy.ma", "MaskedArray"):
         fits_float = value.dtype.kind in "fiu" and not has_long(value.data)
         return value.astype(float if fits_float else object).filled(np.nan)
+    if isinstance(value, list | tuple) and value and is_device_array(value[0]):
+        value = [cell.tolist() if is_device_array(cell) else cell for cell in value]
     try:
         array = np.asarray(value)
     except ValueError as error:
@@ -187,8 +190,6 @@ def _from_array(name: str, array: Array, exact: bool) -> StoredColumn:
             f"Column {quote(name)} must be one value a row, but has shape {tuple(array.shape)}."
         )
     if not on_host(array):
-        if namespace(array).isdtype(array.dtype, "complex floating"):
-            raise _unusable(name, "complex numbers")
         return NUMBERS, array
     match array.dtype.kind:
         case "f":

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from leastwise import arrays
 from leastwise.arrays import on_host
 from leastwise.errors import DataError, OptionError, quote
 from leastwise.options.reading import Reading
@@ -21,7 +22,8 @@ from leastwise.read.sources.totals import may_have_totals, without_totals
 from leastwise.read.sources.typed import TypedSource
 
 _HOST_CELLS = 3 << 20  # enough that Python's share of a batch is slight
-_DEVICE_CELLS = 1 << 27
+_TILES_IN_A_BATCH = 16
+"""Of work that stays on a device: each batch ends in a wait for its sums."""
 _MOST_ROWS = 1 << 18
 _WORTH_A_THREAD = 1 << 19
 _START = Origin()
@@ -47,8 +49,10 @@ def open_data(
             raise DataError(f"X already has a column {quote(name)}. Leave it out of X.")
         getters[name] = partial(as_vector, column, name)
     check_alignment(data, beside)
-    on_device = matrix is not None and not on_host(matrix.values)
-    source = InMemory((*own, *beside), [], StoredKinds(reading), getters, matrix, size, on_device)
+    device = None if matrix is None or on_host(matrix.values) else matrix.values
+    source = InMemory(
+        (*own, *beside), [], StoredKinds(reading), getters, matrix, size, device=device
+    )
     is_checked = not (matrix or reading.all_rows or reading.every_row)
     if is_checked and may_have_totals(data, getters, size):
         source.getters, source.size, source.origin, source.notes = without_totals(
@@ -69,7 +73,6 @@ class InMemory(TypedSource):
     getters: Mapping[str, Callable[[], Any]] = field(default_factory=dict)
     matrix: Matrix | None = None
     size: int = 0
-    on_device: bool = False
     origin: Origin = _START
     _stored: dict[str, tuple[Stored, Column]] = field(default_factory=dict)
     _read: dict[tuple[str, Kind], Column] = field(default_factory=dict)
@@ -89,7 +92,7 @@ class InMemory(TypedSource):
 
     @property
     def at_once(self) -> int:
-        return 1 if self.on_device else 256
+        return 256 if self.device is None else 1
 
     def count(self) -> int:
         return self.size
@@ -103,9 +106,11 @@ class InMemory(TypedSource):
                 "scheduler= needs files, a Dask frame or a Dask array, which workers can read for "
                 "themselves. These rows are in memory here, and are fitted faster without it."
             )
-        return self.parts_for(self.typing.reader(request.kinds), self.origin)
+        return self.parts_for(self.typing.reader(request.kinds), self.origin, request.any_device)
 
-    def parts_for(self, reader: ColumnReader, origin: Origin) -> list[Part]:
+    def parts_for(
+        self, reader: ColumnReader, origin: Origin, any_device: bool = False
+    ) -> list[Part]:
         """`origin` is that of the first row."""
         columns, late = {}, []
         for name, kind in reader.kinds.items():
@@ -117,6 +122,8 @@ class InMemory(TypedSource):
             if (kind.exact or reader.reading.na) and not isinstance(column, Labels):
                 late.append(name)
         rows = self._batch_rows(len(reader.kinds) or 1)
+        if any_device and self.device is not None:
+            rows *= _TILES_IN_A_BATCH
         load = partial(self._batch, columns, reader, late, origin)
         starts = range(0, self.size, rows)
         return [Part(partial(load, start, start + rows), rows / self.size) for start in starts]
@@ -132,7 +139,8 @@ class InMemory(TypedSource):
                     f"Column {quote(name)} has {len(held[1]):,} rows, where {self.size:,} were "
                     "expected. Give every column the same rows, and leave them unchanged."
                 )
-            self.on_device |= not isinstance(held[1], (np.ndarray, Labels, Deferred))
+            if self.device is None and not isinstance(held[1], (np.ndarray, Labels, Deferred)):
+                self.device = held[1]
         return held
 
     def _get(self, name: str) -> Any:
@@ -155,8 +163,8 @@ class InMemory(TypedSource):
         return self._read[key]
 
     def _batch_rows(self, width: int) -> int:
-        if self.on_device:
-            return max(_DEVICE_CELLS // (width + 8), 1)
+        if self.device is not None:
+            return max(arrays.DEVICE_CELLS // (width + 8), 1)
         if self.size * width < _WORTH_A_THREAD:
             return self.size or 1
         # A wide batch must be long enough to repay the merging of its width² sums.

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from leastwise.arrays import Array, namespace, on_host
+from leastwise.arrays import Array, on_host
 from leastwise.errors import DataError, printable, quote
 from leastwise.read.forks import refuse_if_forked
 from leastwise.read.sources.columns import as_array, is_instance
@@ -48,8 +48,6 @@ def as_matrix(data: Any, names: Sequence[str] | None) -> Array:
             "The data must be a path, a frame, a dict of columns or a 2-D array, "
             f"not {type(data).__name__} with shape {tuple(values.shape)}."
         )
-    if not on_host(values) and namespace(values).isdtype(values.dtype, "complex floating"):
-        raise DataError("X holds complex numbers. Convert it to real numbers.")
     if names is not None and values.shape[1] != len(names):
         raise DataError(
             f"The array has {values.shape[1]} columns, but the model takes {len(names)}: "
