@@ -1,4 +1,4 @@
-"""Multiple linear regression: right to the last digit, fast, and one call at any size."""
+"""Multiple linear regression: accurate, fast, and one call at any size."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
