@@ -148,21 +148,20 @@ LARGE = ("wide", "many levels", "deep")
 def large(name):
     """A fit that no language holds as one plain expression, and rows that it can predict."""
     rng = np.random.default_rng(4)
-    rows = pl.DataFrame(
-        rng.normal(size=(20_000 if name == "many levels" else 1300, 3)), list("xzy")
-    )
+    rows = pl.DataFrame(rng.normal(size=(9000 if name == "many levels" else 1300, 3)), list("xzy"))
     formula = "y ~ ."
     if name == "wide":
         rows = rows.hstack(pl.DataFrame(rng.integers(0, 9, (1300, 1100), np.int16)))
     elif name == "many levels":
-        rows = rows.with_columns(g=pl.Series([f"{'aéZ'[k % 3]}{k % 5000}" for k in range(20_000)]))
-        formula = "y ~ x | g"
+        rows = rows.with_columns(g=pl.Series([f"{LEVELS[k % 15]}{k % 4500}" for k in range(9000)]))
+        rows = rows.with_columns(third=pl.Series(rng.integers(0, 70, 9000) / 4))
+        formula = "y ~ x | g + third"
     else:
         term = "z"
         for k in range(20):
             term = f"ifelse(x > {k / 9 - 1:.2f}, {k}, pmax({term}, -9))"
         formula = f"y ~ {term} + poly(z, 25)"
-    return lw.fit(rows.with_columns(pl.col("y") + 50), formula), rows[:8]
+    return lw.fit(rows.with_columns(pl.col("y") + 50), formula), rows[:15]
 
 
 def predictions(fit, rows, **options):

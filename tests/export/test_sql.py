@@ -153,3 +153,9 @@ def test_names_that_a_database_would_confuse_are_refused():
         fit.to_sql("t", "postgresql", column="a")
     with pytest.raises(lw.OptionError, match="not 'oracle'"):
         fit.to_sql("t", "oracle")
+
+
+def test_too_many_steps_are_refused(monkeypatch):
+    monkeypatch.setattr("leastwise.export.sql._MOST_STEPS", 3)
+    with pytest.raises(lw.OptionError, match="the limit is 3"):
+        case("bases")[0].to_sql("t", "sqlite")

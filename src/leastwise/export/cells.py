@@ -46,9 +46,10 @@ def cells(equation: Equation) -> list[Cell]:
         if name in spec.quantities:
             starts.setdefault(name, float(f"{np.mean(usual.range(name)):.12g}"))
             hint = "In training: {} to {}.".format(*(value_of(v, kind) for v in model.ranges[name]))
+        hint += " Type 45 for 45%." * (kind.unit == "%")
         value = float(starts[name] if name in starts else _named_value(equation, name))
         if kind.type != "date":
-            return Cell("number", value, [*map(float, levels.get(name, ()))], hint)
+            return Cell("number", value, [*map(float, levels.get(name, ()))], hint.strip())
         return Cell("date", _local_time(value, kind.zone), [], hint)
 
     return [*map(cell, spec.predictors)]

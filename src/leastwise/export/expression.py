@@ -75,7 +75,7 @@ def operation(op: str, *args: Any) -> Expression:
 def _plain(arg: Any) -> Any:
     if isinstance(arg, Expression | str | tuple):
         return arg
-    return UNKNOWN if math.isnan(arg) else float(arg)
+    return UNKNOWN if math.isnan(arg) else float(arg) + 0.0  # not -0.0
 
 
 def as_number(value: Value) -> Value:

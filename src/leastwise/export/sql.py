@@ -1,5 +1,6 @@
 """A model as a query for DuckDB, SQLite or PostgreSQL. NULL is the unknown value."""
 
+import json
 import math
 import re
 from collections.abc import Sequence
@@ -10,8 +11,9 @@ from typing import Any, ClassVar
 from leastwise.errors import OptionError, listing, quote
 from leastwise.export.equation import Equation
 from leastwise.export.expression import Expression
-from leastwise.export.printer import Printer, Step
+from leastwise.export.printer import Printer
 from leastwise.formula.syntax import COMPARISONS
+from leastwise.read.labels import level_name
 
 _BRANCHES = 64
 """A CASE tries its branches in turn, so more levels than this are searched as a tree."""
@@ -109,21 +111,37 @@ class Sql(Printer):
     def lookup(
         self, key: str, default: float, keys: tuple[Any, ...], values: tuple[float, ...]
     ) -> str:
-        if len(keys) <= _BRANCHES:
-            pairs = zip(map(self.constant, keys), map(self.constant, values), strict=True)
-            cases = " ".join(f"WHEN {own} THEN {value}" for own, value in pairs)
-            if not math.isnan(default):
-                cases += f" ELSE CASE WHEN {key} IS NOT NULL THEN {self.constant(default)} END"
-            return f"CASE {key} {cases} END"
+        if len(keys) > _BRANCHES:
+            return self._search(key, default, keys, values)
+        pairs = zip(map(self.constant, keys), map(self.constant, values), strict=True)
+        cases = " ".join(f"WHEN {own} THEN {value}" for own, value in pairs)
+        rest = "" if math.isnan(default) else f" ELSE {self._default(key, default)}"
+        return f"CASE {key} {cases}{rest} END"
+
+    def _search(
+        self, key: str, default: float, keys: tuple[Any, ...], values: tuple[float, ...]
+    ) -> str:
         size = max(math.ceil(len(keys) / _BRANCHES), _BRANCHES)
         *lower, last = (
-            self.lookup(key, default, keys[k : k + size], values[k : k + size])
+            (self._search if size > _BRANCHES else self._leaf)(
+                key, default, keys[k : k + size], values[k : k + size]
+            )
             for k in range(0, len(keys), size)
         )
         order = self.by_code_point * isinstance(keys[0], str)
         ends = (self.constant(end) + order for end in keys[size::size])
         below = (f"WHEN {key} < {end} THEN {own}" for end, own in zip(ends, lower, strict=True))
-        return f"CASE {' '.join(below)} ELSE {last} END"
+        return f"CASE {' '.join(below)} ELSE {last} END" if lower else last
+
+    _leaf = lookup
+
+    def _default(self, key: str, default: float) -> str:
+        return f"CASE WHEN {key} IS NOT NULL THEN {self.constant(default)} END"
+
+    def _json(self, keys: Sequence[Any], values: Sequence[float]) -> str:
+        known = (None if math.isnan(value) else value for value in values)
+        pairs = dict(zip(map(level_name, keys), known, strict=True))
+        return "'" + json.dumps(pairs, ensure_ascii=False).replace("'", "''") + "'"
 
     def step(
         self, x: str, breaks: tuple[float, ...], values: tuple[float, ...], right: bool
@@ -142,15 +160,13 @@ class Sql(Printer):
         """A WITH clause that works out the steps, and the name of the table that has them all."""
         tables, stage = [], attrgetter("stage")
         for n, steps in groupby(sorted(self.steps, key=stage), stage):
-            columns = ",\n    ".join(["*"] * bool(source) + [*map(_named, steps)])
+            columns = ",\n    ".join(
+                ["*"] * bool(source) + [f"{s.text} AS {s.name}" for s in steps]
+            )
             rows = f"\n  FROM {source}" if source else ""
             source = f"leastwise_stage_{n + 1}"
             tables.append(f"{source} AS (\n  SELECT {columns}{rows}{self.fence}\n)")
         return f"WITH {', '.join(tables)}", str(source)
-
-
-def _named(step: Step) -> str:
-    return f"{step.text} AS {step.name}"
 
 
 class DuckDB(Sql):
@@ -188,6 +204,14 @@ class SQLite(Sql):
     fence = " LIMIT -1 OFFSET 0"
     deepest = 10  # its parser has a stack of 100, and a CASE takes 6
 
+    def _leaf(
+        self, key: str, default: float, keys: tuple[Any, ...], values: tuple[float, ...]
+    ) -> str:
+        """As one constant, since the time to prepare a query grows as the square of their number."""
+        own = "key" if isinstance(keys[0], str) else "CAST(key AS REAL)"
+        found = f"(SELECT value FROM json_each({self._json(keys, values)}) WHERE {own} = {key})"
+        return f"COALESCE({found}, {self._default(key, default)})"
+
 
 class PostgreSQL(Sql):
     by_code_point = ' COLLATE "C"'
@@ -203,6 +227,17 @@ class PostgreSQL(Sql):
 
     def number(self, number: float) -> str:
         return repr(number)
+
+    def _search(
+        self, key: str, default: float, keys: tuple[Any, ...], values: tuple[float, ...]
+    ) -> str:
+        """As one constant where it can, since the server would compile each branch of a CASE."""
+        if not all(isinstance(k, str) or (k.is_integer() and abs(k) < 1e15) for k in keys):
+            return super()._search(key, default, keys, values)
+        table = "E" + self._json(keys, values).replace("\\", "\\\\")
+        text = key if isinstance(keys[0], str) else f"CAST(CAST({key} AS FLOAT8) + 0 AS TEXT)"
+        found = f"CAST(CAST({table} AS JSONB) ->> {text} AS FLOAT8)"
+        return f"COALESCE({found}, {self._default(key, default)})"
 
 
 DIALECTS: dict[str, type[Sql]] = {"duckdb": DuckDB, "sqlite": SQLite}

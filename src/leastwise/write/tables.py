@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import polars as pl
 from polars.io.plugins import register_io_source
@@ -15,6 +15,9 @@ from leastwise.write.output import TABLE, Output
 
 _FORMULA = r"^\s*[-=+@]"
 _NUMBER = r"^\s*[-+][$€£¥]?([0-9.,'\s]*([eE][-+]?[0-9]+)?|(?i)inf)\s*[%$€£¥]?\s*$"
+_PLAIN = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")
+_GROUPED = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+"""Its point may mark thousands."""
 _CONTROL = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
 
 
@@ -95,9 +98,24 @@ def _write_workbook(frames: Iterable[pl.DataFrame], stream: BinaryIO) -> None:
             if not sheet.rows:
                 sheet.worksheet.set_column(0, frame.width, 18)
                 sheet.append_header(frame.columns)
+                spelled = [*map(_spells_numbers, frame)]
             sheet.require_room(frame.height)
             for row in frame.iter_rows():
-                sheet.append(row)
+                sheet.append(map(_as_typed, row, spelled))
+
+
+def _spells_numbers(column: pl.Series) -> bool:
+    """Whether it is text that is plainly numbers, as a column that was copied from CSV may be."""
+    if column.dtype != pl.String:
+        return False
+    words = [word for word in column.unique() if word not in (None, "", "NA")]
+    if not all(map(_PLAIN.fullmatch, words)) or len({*map(float, words)}) < len(words):
+        return False
+    return not all(_GROUPED.fullmatch(word) for word in [w for w in words if "." in w] or [""])
+
+
+def _as_typed(cell: Any, is_number: bool) -> Any:
+    return float(cell) if is_number and cell and _PLAIN.fullmatch(cell) else cell
 
 
 def _write_parquet(frames: Iterator[pl.DataFrame], stream: BinaryIO) -> None:
