@@ -7,13 +7,11 @@ from typing import Any, ClassVar
 from xlsxwriter.utility import xl_col_to_name
 
 from leastwise.export.expression import Expression
-from leastwise.export.printer import Printer
-from leastwise.formula.syntax import COMPARISONS
+from leastwise.export.printer import SIGNS, Printer
 
 ROW = "\0"
 """In a formula, it stands for the number of the formula's own row."""
 TABLES = "Tables"
-_SIGNS = dict(zip(COMPARISONS, ("=", "<>", "<", "<=", ">", ">="), strict=True))
 _RENAMED = {"log": "LN", "floor": "INT"}
 _AS_NAMED = ("abs", "sin", "cos", "exp", "sqrt", "log10", "trim", "lower")
 
@@ -22,7 +20,7 @@ class Excel(Printer):
     """A row has the predictors, the prediction, and then the steps."""
 
     spellings: ClassVar = {
-        **{relation: f"({{0}}{sign}{{1}})" for relation, sign in _SIGNS.items()},
+        **{relation: f"({{0}}{sign}{{1}})" for relation, sign in SIGNS.items()},
         **{name: f"{_RENAMED.get(name, name.upper())}({{0}})" for name in (*_RENAMED, *_AS_NAMED)},
         "text ==": "EXACT({0},{1})",
         "text !=": "NOT(EXACT({0},{1}))",

@@ -15,8 +15,7 @@ from leastwise.moments.piecewise import Pieces
 from leastwise.transforms.primitives import Symbol
 
 UNKNOWN = math.nan
-TEXT_COMPARISONS = tuple(f"text {relation}" for relation in COMPARISONS)
-_TRUTHS = (*COMPARISONS, *TEXT_COMPARISONS, "&", "|", "missing", "zoneless")
+_TRUTHS = (*COMPARISONS, *(f"text {c}" for c in COMPARISONS), "&", "|", "missing", "zoneless")
 _LONGEST_SUM = 40
 """Parsers nest a sum as deep as it is long, so a longer one is a sum of sums."""
 

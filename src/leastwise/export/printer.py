@@ -8,7 +8,10 @@ from typing import Any, ClassVar, NamedTuple
 
 from leastwise.errors import OptionError
 from leastwise.export.expression import Expression, Value
+from leastwise.formula.syntax import COMPARISONS
 
+SIGNS = dict(zip(COMPARISONS, ("=", "<>", "<", "<=", ">", ">="), strict=True))
+"""The relations, as SQL and Excel spell them."""
 _INPUTS = ("number", "text", "date", "zoneless")
 """The operations that read a column, by its name."""
 

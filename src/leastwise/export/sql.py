@@ -11,20 +11,18 @@ from typing import Any, ClassVar
 from leastwise.errors import OptionError, listing, quote
 from leastwise.export.equation import Equation
 from leastwise.export.expression import Expression
-from leastwise.export.printer import Printer
-from leastwise.formula.syntax import COMPARISONS
+from leastwise.export.printer import SIGNS, Printer
 from leastwise.read.labels import level_name
 
 _BRANCHES = 64
 """A CASE tries its branches in turn, so more levels than this are searched as a tree."""
 _MOST_STEPS = 1600
 """PostgreSQL allows a query 1,664 columns, and SQLite 2,000."""
-_SIGNS = dict(zip(COMPARISONS, ("=", "<>", "<", "<=", ">", ">="), strict=True))
 
 # Outside its domain a function would stop the whole query, so there it gives NULL.
 _STANDARD = {
-    **{relation: f"({{0}} {sign} {{1}})" for relation, sign in _SIGNS.items()},
-    **{f"text {relation}": f"({{0}} {sign} {{1}})" for relation, sign in _SIGNS.items()},
+    **{relation: f"({{0}} {sign} {{1}})" for relation, sign in SIGNS.items()},
+    **{f"text {relation}": f"({{0}} {sign} {{1}})" for relation, sign in SIGNS.items()},
     **{name: f"{name}({{0}})" for name in ("abs", "sin", "cos", "floor", "trim", "lower")},
     "log": "CASE WHEN {0} > 0 THEN ln({0}) END",
     "log2": "CASE WHEN {0} > 0 THEN log2({0}) END",
@@ -207,7 +205,7 @@ class SQLite(Sql):
     def _leaf(
         self, key: str, default: float, keys: tuple[Any, ...], values: tuple[float, ...]
     ) -> str:
-        """As one constant, since the time to prepare a query grows as the square of their number."""
+        """As one constant: the time to prepare a query grows as the square of their number."""
         own = "key" if isinstance(keys[0], str) else "CAST(key AS REAL)"
         found = f"(SELECT value FROM json_each({self._json(keys, values)}) WHERE {own} = {key})"
         return f"COALESCE({found}, {self._default(key, default)})"
@@ -216,7 +214,7 @@ class SQLite(Sql):
 class PostgreSQL(Sql):
     by_code_point = ' COLLATE "C"'
     spellings: ClassVar = _STANDARD | {
-        **{f"text {name}": f'({{0}} {sign} {{1}} COLLATE "C")' for name, sign in _SIGNS.items()},
+        **{f"text {name}": f'({{0}} {sign} {{1}} COLLATE "C")' for name, sign in SIGNS.items()},
         "log2": "CASE WHEN {0} > 0 THEN CAST(log(2, CAST({0} AS NUMERIC)) AS FLOAT8) END",
         "date": "(CAST(extract(epoch FROM {0}) * 1000000 AS FLOAT8) / 864e8)",
         "zoneless": "(pg_typeof({0}) <> CAST('timestamptz' AS REGTYPE))",
