@@ -278,6 +278,7 @@ def test_several_targets_share_a_reading(shops, monkeypatch):
         ("sales ~ area", {"by": "zoen"}, "Did you mean 'zone'"),
         ("sales ~ area", {"by": [1, 2]}, "names of columns"),
         ("sales ~ area", {"by": "zone", "cv": 5}, "holds no rows out"),
+        ("sales ~ area", {"by": "zone", "cv": "loo"}, "holds no rows out"),
         ("sales - age ~ area", {"by": "zone"}, r"I\(sales - age\)"),
         ("sales ~ log(area - 30)", {"by": "zone"}, "At row .* no finite value"),
         ("sales ~ C(day)", {"by": "zone"}, "over 200 columns"),
@@ -296,6 +297,7 @@ def test_the_plot_and_the_summary(shops):
     fits = lw.fit_each(shops, "sales ~ area", by="when")
     assert list(fits.plot("area").data[1].x) == fits.coef[:, 1].tolist()
     assert f"2020-01-02  {fits['2020-01-02'].n:>3}" in str(fits)
+    assert "in brackets: CR2." in str(lw.fit_each(shops, "sales ~ 1", by="zone", cluster="firm"))
     many = lw.fit_each(shops, "sales ~ area", by="firm")
     assert list(many.plot("area").data[1].y) == sorted(many.coef[:, 1])
     assert "median" in str(many)

@@ -172,6 +172,14 @@ def test_a_late_time_that_is_not_whole_keeps_its_digits(tmp_path, short_rounds):
     assert lw.rolling(path, "y ~ 1", window=1, time="t")["t"].to_list() == times
 
 
+def test_periods_in_words_are_times():
+    rows = {"month": ["Jan 2024", "Mar 2024", "Feb 2024", "May 2024"], "y": [1, 3, 2, 5]}
+    table = lw.rolling(rows, "y ~ 1", window="2mo", time="month")
+    assert table["month"].to_list() == ["Jan 2024", "Feb 2024", "Mar 2024", "May 2024"]
+    assert table["Intercept"].to_list() == [1, 1.5, 2.5, 5]
+    assert table.plot().data[-1].x[-1].startswith("2024-05-01")
+
+
 def test_a_term_keeps_its_name_beside_ours(shops):
     table = lw.rolling(shops.assign(n=shops.area), "sales ~ day + n", window=50, time="day")
     assert table.columns[:4] == ["(day)", "Intercept", "day", "n"]

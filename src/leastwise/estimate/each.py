@@ -52,7 +52,7 @@ def fit_groups(
     options: Options,
 ) -> list[GroupModels]:
     """For `connected_job`. `bind` gives a spec for each target, and the group columns' types."""
-    if options.holdout.splits or options.test is not None:
+    if options.holdout.splits or options.cv or options.test is not None:
         raise OptionError(
             "fit_each holds no rows out, so it takes no test or cv, and a penalty needs its alpha. "
             "To score the fits, predict other rows."
@@ -106,7 +106,7 @@ def _fitted(
         )
     found = replace(found, sums=found.sums and found.sums.without_rows())
     remarks = [*_losses(found, tuple(by)), *data.source.notes, *bound.notes]
-    kind = options.se or ("clustered" if data.spec.cluster else "classical")
+    kind = options.se or "classical"
     models = GroupModels(
         data.spec,
         tuple(by),

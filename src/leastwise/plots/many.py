@@ -9,7 +9,9 @@ import polars as pl
 from leastwise.arrays import Floats
 from leastwise.errors import OptionError, counted, quote, suggestion
 from leastwise.plots.chart import Axis, Chart, Mark, Panel
+from leastwise.read.cells.periods import as_numbers
 from leastwise.read.cells.words import MICROSECONDS_A_DAY
+from leastwise.read.labels import Labels
 
 _MOST_PANELS = 12
 _MOST_NAMED, _MOST_RANKED = 30, 500
@@ -64,20 +66,19 @@ def rolling(table: pl.DataFrame, keys: int, terms: Sequence[str], asked: Sequenc
     count = len(edges) - 1 if keys else 1
     longest = max(part.height for part in parts)
     parts = [part[_evenly(part.height, _MOST_POINTS)] for part in parts]
-    is_dated = table.dtypes[keys].is_temporal()
 
     def line(index: int, term: str) -> Mark:
         part = parts[index]
         x, y, se = part.to_series(keys), part[term].to_numpy(), part[f"se({term})"].to_numpy()
-        ends = x.cast(pl.Datetime("us")).to_physical() / MICROSECONDS_A_DAY if is_dated else x
         name = ", ".join(map(str, part.row(0)[:keys])) if index < _MOST_COLOURED else ""
         bounds = (y - 2 * se, y + 2 * se) if count == 1 else None
         role = index if index < _MOST_COLOURED else "crowd"
-        return Mark("line", role, name, ends.cast(float).to_numpy(), y, bounds=bounds)  # type: ignore[arg-type]
+        return Mark("line", role, name, _positions(x), y, bounds=bounds)  # type: ignore[arg-type]
 
-    x = Axis(table.columns[keys], "date" if is_dated else "linear")
+    order = sorted(range(len(parts)), key=lambda index: index < _MOST_COLOURED)  # colours on top
+    x = Axis(table.columns[keys], "linear" if table.dtypes[keys].is_numeric() else "date")
     panels = [
-        Panel(x, Axis(term), [line(index, term) for index in reversed(range(len(parts)))])
+        Panel(x, Axis(term), [line(index, term) for index in order])
         for term in _chosen(terms, asked)
     ]
     words = "Each window's estimates, at its end"
@@ -87,6 +88,17 @@ def rolling(table: pl.DataFrame, keys: int, terms: Sequence[str], asked: Sequenc
     if longest > _MOST_POINTS:
         words += f" A line shows {_MOST_POINTS:,} evenly spaced windows."
     return Chart("Rolling coefficients", words + _left_out(terms, asked, panels), panels)
+
+
+def _positions(ends: pl.Series) -> Floats:
+    """Dates, and the names of periods, as days since 1970."""
+    if ends.dtype.is_temporal():
+        return np.asarray(
+            ends.cast(pl.Datetime("us")).to_physical().to_numpy() / MICROSECONDS_A_DAY
+        )
+    if ends.dtype.is_numeric():
+        return ends.to_numpy().astype(float)
+    return np.asarray(as_numbers(Labels.of_text(np.arange(len(ends)), map(str, ends))))
 
 
 def _chosen(terms: Sequence[str], asked: Sequence[str]) -> Sequence[str]:

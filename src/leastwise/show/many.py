@@ -27,7 +27,8 @@ def group_sections(
     title += f", for each {listing(first.by)}" if first.by else ""
     basis = f"{counted(len(n), 'fit')}, on {counted(statistics[0]['n'].sum(), 'row')}."
     if not np.isnan(se).all():
-        basis += f" Standard errors, in brackets: {first.se_kind}."
+        kinds = (model.covariance.name for model in first.alone.values() if model.covariance)
+        basis += f" Standard errors, in brackets: {next(kinds, first.se_kind)}."
 
     def cell(value: float, error: float) -> str:
         return number(value) if np.isnan(error) else f"{number(value)} ({number(error, 3)})"
