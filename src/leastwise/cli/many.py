@@ -26,7 +26,7 @@ _plot = value("--plot", "FILE", "Draw the coefficients, as an HTML page.")
 @click.argument("file")
 @click.argument("formula")
 @_by
-@value("--output", "FILE", "Write each group's coefficients, as CSV or Parquet.")
+@value("--output", "FILE", "Write each group's coefficients, as CSV, Parquet or Excel.")
 @value("--statistics", "FILE", "Write each group's n, R² and so on.")
 @_plot
 @arguments.save
