@@ -14,6 +14,7 @@ from leastwise.model.record import Model
 from leastwise.passes.base import Pass
 from leastwise.passes.dataset import Dataset
 from leastwise.passes.fitted import Fitted, FittedRows
+from leastwise.read.cells.periods import as_numbers
 from leastwise.read.sources.ordered import Sorted
 
 if TYPE_CHECKING:
@@ -51,7 +52,8 @@ def row_values(model: Model, data: Dataset, fitted: bool) -> Floats:
         values[positions] = own
     if isinstance(source := data.source, Sorted):
         unsorted = replace(data, source=source.inner or source, split=None)
-        times = unsorted.run(Pass(lambda batch: [to_host(batch[source.time])], ordered=True))
+        reading = Pass(lambda batch: [to_host(as_numbers(batch[source.time]))], ordered=True)
+        times = unsorted.run(reading)
         values[np.argsort(np.concatenate(times), kind="stable")] = values.copy()
     return values
 

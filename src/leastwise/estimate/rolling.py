@@ -20,7 +20,6 @@ from leastwise.errors import DataError, FormulaError, OptionError, counted, quot
 from leastwise.estimate.training import TrainingSet
 from leastwise.estimate.usable import require_usable
 from leastwise.estimate.window_fits import WindowFits, fit_windows
-from leastwise.formula.syntax import text
 from leastwise.options.window import Window
 from leastwise.passes.arrange import refuse_subtotals
 from leastwise.passes.base import Pass, Used
@@ -32,6 +31,7 @@ from leastwise.read.labels import Labels
 from leastwise.read.merging import merge
 from leastwise.read.source import Source
 from leastwise.read.sources.ordered import Sorted
+from leastwise.transforms import learning_calls
 
 T = TypeVar("T")
 
@@ -101,9 +101,10 @@ def roll(
 
 
 def _refuse_unfit(spec: Spec, window: Window) -> None:
-    for call in spec.learning:
+    learners = (v for v in spec.variables if any(learning_calls(v.pooling or v.node)))
+    for variable in learners:
         raise FormulaError(
-            f"{quote(text(call))} learns from the rows, so in each window it would be another "
+            f"{quote(variable.label)} learns from the rows, so in each window it would be another "
             "column, and from all the rows it would see the future. Write out what it should be, "
             "as in x + I(x^2) or I((x - 50) / 10)."
         )
