@@ -156,21 +156,3 @@ def dask_array():
         lambda: da.linalg.lstsq(design, y)[0].compute(),
         3,
     )
-
-
-def gpu(rows, columns, dtype):
-    import torch
-
-    X = torch.randn(rows, columns, device="cuda", dtype=getattr(torch, dtype))
-    y = 1 + X @ torch.randn_like(X[0]) + torch.randn_like(X[:, 0])
-    design = torch.column_stack([torch.ones_like(y), X])
-    return ours(X, y), (
-        "torch.linalg.lstsq",
-        lambda: torch.linalg.lstsq(design, y[:, None])[0].cpu(),
-        3,
-    )
-
-
-for dtype in ("float64", "float32"):
-    for shape in [(10 * M, 10), (10 * M, 30), (5 * M, 100)]:
-        case("GPU", f"{size(*shape)}, {dtype}", *shape, dtype)(gpu)

@@ -102,6 +102,7 @@ if __name__ == "__main__":
         "real_tables",
         "stand_in",
         "processes",
+        "gpu",
     ):  # each registers its cases
         import_module(module)
     if sys.argv[1:2] == ["--case"]:

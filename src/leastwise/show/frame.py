@@ -1,6 +1,8 @@
 """A Polars frame that shows all of a small result, where Polars would cut its rows and words."""
 
+import sys
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import polars as pl
@@ -22,8 +24,13 @@ class Frame(pl.DataFrame):
         return cls(pl.concat(frames, rechunk=False))
 
     def __str__(self) -> str:
-        with self._whole():
-            return as_text(self.sections) if self.sections else str(self._spelled_out())
+        if self.sections:
+            return as_text(self.sections)
+        # On Windows, output to a file or a pipe is in a code page that has no lines for boxes.
+        is_plain = "utf" not in (getattr(sys.stdout, "encoding", None) or "utf-8").lower()
+        with self._whole(), pl.Config(ascii_tables=True) if is_plain else nullcontext():
+            text = str(self._spelled_out())
+        return text.replace("\N{GREEK SMALL LETTER MU}", "\N{MICRO SIGN}") if is_plain else text
 
     def _repr_html_(self, **options: Any) -> str:
         with self._whole():

@@ -51,7 +51,7 @@ def _sealed(key: str, code: bytes) -> bytes:
 
 def _is_private(folder: Path) -> bool:
     if sys.platform == "win32":  # its modes say nothing, but a user's profile is private
-        return folder.resolve().is_relative_to(Path.home())
+        return folder.resolve().is_relative_to(Path.home().resolve())
     return _is_ours_alone(folder.stat())
 
 
