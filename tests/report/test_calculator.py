@@ -136,7 +136,7 @@ def test_by_keyboard_on_a_phone(opened, tmp_path):
 
 def test_a_model_too_large_for_the_page_says_so(tmp_path):
     rng = np.random.default_rng(0)
-    x, y = rng.normal(size=(1200, 301)), rng.normal(size=1200)
+    x, y = rng.normal(size=(600, 301)), rng.normal(size=600)
     assert "at most 300 predictors" in loaded_report(lw.fit(x, y), tmp_path).read_text("utf-8")
-    fit = lw.fit({"y": y, "g": (np.arange(1200) % 550).astype(str)}, "y ~ C(g)")
+    fit = lw.fit({"y": y, "g": (np.arange(600) % 505).astype(str)}, "y ~ C(g)")
     assert "more numbers than a page" in loaded_report(fit, tmp_path).read_text("utf-8")

@@ -40,7 +40,7 @@ def scroll_through(page):
 @pytest.mark.parametrize(
     ("width", "terms", "options"),
     [
-        (1100, 14, {}),
+        (1100, 4, {}),
         (390, 3, {"solver": lw.GradientDescent()}),
         (390, 3, {"penalty": lw.Lasso()}),
     ],

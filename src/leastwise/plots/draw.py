@@ -112,8 +112,10 @@ def _with_player(layout: Json, chart: Chart) -> Json:
     ]
     slider = {"steps": steps, "active": len(steps) - 1, "currentvalue": {"prefix": "epoch "}}
     menu = {"type": "buttons", "buttons": buttons, "direction": "left", "showactive": False}
+    camera = layout["scene"]["camera"]
+    farther = camera | {"eye": {key: 1.15 * value for key, value in camera["eye"].items()}}
     return layout | {
-        "scene": layout["scene"] | {"domain": {"x": [0, 0.62]}},
+        "scene": layout["scene"] | {"domain": {"x": [0, 0.62]}, "camera": farther},
         "xaxis": layout["xaxis"] | {"domain": [0.7, 1]},
         "yaxis": layout["yaxis"] | {"domain": [0.2, 0.85]},
         "sliders": [slider | {"x": 0.16, "len": 0.84, "y": 0}],

@@ -95,7 +95,8 @@ def _framed_epochs(run: Descent) -> Integers:
     count = len(run.epochs)
     if count <= _MOST_FRAMES:
         return np.arange(count)
-    return np.unique(np.geomspace(1, count, _MOST_FRAMES).round().astype(int) - 1)
+    wanted = [float(f"{epoch:.2g}") for epoch in np.geomspace(1, run.epochs[-1], _MOST_FRAMES - 1)]
+    return np.unique([0, *np.searchsorted(run.epochs, wanted[:-1]).clip(max=count - 1), count - 1])
 
 
 def _heights(marks: Sequence[Mark]) -> Floats:

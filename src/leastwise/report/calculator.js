@@ -23,7 +23,8 @@ function cautions(row, found) {
   const listed = (own) => new Intl.ListFormat("en").format(own.map(({ name }) => name));
   if (Number.isNaN(found.value)) {
     if (blank.length) return [`Enter a value for ${listed(unread.length ? unread : blank)}.`];
-    return ["There is no prediction: the model's terms, or the rows it learned from, do not cover these values together."];
+    const tied = settings.isAliased ? " Predictors that the notes call aliased must change together." : "";
+    return [`There is no prediction, since the model does not cover these values.${tied}`];
   }
   const outside = fields.filter(({ isOutside }) => isOutside);
   return [

@@ -1,5 +1,6 @@
 """The report's calculator: a field for each predictor, and the model as a script."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,8 +14,8 @@ from leastwise.model.record import Model
 from leastwise.plots.sample import Shown
 from leastwise.plots.typical import Typical
 from leastwise.report.fields import Field, fields
+from leastwise.report.findings import Finding
 from leastwise.report.intervals import interval_data, why_no_intervals
-from leastwise.show.summary import Columns
 from leastwise.solve.absorb import Effects
 
 _MOST_PREDICTORS = 300
@@ -26,13 +27,15 @@ _MOST_LEVELS = 1000
 class Calculator:
     label: str
     fields: list[Field]
-    """The most important first."""
+    """Those of the headline effects first."""
     script: str
     settings: dict[str, Any]
     remarks: list[str]
 
 
-def calculator(model: Model, importance: Columns, sample: Shown | None, level: float) -> Calculator:
+def calculator(
+    model: Model, headlines: Sequence[Finding], sample: Shown | None, level: float
+) -> Calculator:
     spec = model.spec
     if len(spec.predictors) > _MOST_PREDICTORS:
         raise OptionError(
@@ -49,14 +52,13 @@ def calculator(model: Model, importance: Columns, sample: Shown | None, level: f
         )
 
     equation = Equation(offered, model.scale, None if offered is model else "null")
-    ranks = {label: rank for rank, label in enumerate(importance["term"])}
-    terms = sorted(spec.terms, key=lambda term: -ranks[spec.label(term)])
-    places = {name: ranks[spec.label(term)] for term in terms for name in spec.columns_of(term)}
+    ranks = {name: rank for rank, each in [*enumerate(headlines)][::-1] for name in each.names}
     own = fields(equation, Typical.of(model, sample[0]).row if sample else {})
     in_units = model.scale == "target"
     settings = {
         "quantities": [*spec.quantities],
         "ranges": model.counts.ranges[:, [*spec.quantities.values()]].T,
+        "isAliased": bool(len(model.solution.nulls)),
         "inUnits": in_units,
         "smearing": model.smearing if in_units else None,
         "shift": outcome(spec.target)[1],
@@ -64,7 +66,7 @@ def calculator(model: Model, importance: Columns, sample: Shown | None, level: f
     }
     return Calculator(
         equation.label,
-        sorted(own, key=lambda field: places.get(field.name, -1)),
+        sorted(own, key=lambda field: ranks.get(field.name, len(headlines))),
         javascript(equation, columns=not why),
         settings,
         remarks,

@@ -20,6 +20,7 @@ from leastwise.plots.kinds import chart
 from leastwise.plots.plane import quantities
 from leastwise.plots.sample import Shown, sample_of_fit
 from leastwise.report.calculator import calculator
+from leastwise.report.findings import findings
 from leastwise.report.page import Report
 
 T = TypeVar("T")
@@ -58,13 +59,15 @@ def contents(model: Model, attached: Attached, level: float = 0.95) -> Report:
         if wanted and (found := attempt(f"the {kind} plot", partial(plot, kind)))
     }
     ranking = importance(model, attached)
+    headlines = findings(model, ranking, level)
     return Report(
         model,
         level,
         _training_miss(model, attached),
-        attempt("the calculator", lambda: calculator(model, ranking, sample, level)),
+        attempt("the calculator", lambda: calculator(model, headlines, sample, level)),
         charts,
         ranking,
+        headlines,
         attempt("the effects", lambda: effects.effects(model, attached.training, None, level)),
         attempt("the checks", lambda: diagnostics.diagnostics(model, attached.training())),
         attempt("ANOVA", lambda: anova(model)),

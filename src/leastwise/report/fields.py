@@ -13,12 +13,14 @@ from leastwise.design.cells import Cells
 from leastwise.design.encode import Encoder
 from leastwise.design.shown import shown_level, value_of
 from leastwise.export.equation import Equation
-from leastwise.formula.syntax import columns_in, text, walk
+from leastwise.formula.syntax import Node, columns_in, text, walk
+from leastwise.formula.syntax import name as column_named
 from leastwise.model.record import Model
 from leastwise.read.batch import Batch, Column
 from leastwise.read.cells.zones import date_name, local_days
 from leastwise.read.labels import Labels, level_name
 from leastwise.read.source import Kind
+from leastwise.solve.closed import SLACK_MARGIN, participants
 
 _TYPED = {"(missing)": "", "(other)": "-1e300"}
 """No level is that number or that word, so it is one of the pooled ones."""
@@ -103,9 +105,13 @@ def _commonest(model: Model) -> Iterator[tuple[str | None, Any]]:
 def _middle(usual: Usual, name: str) -> float:
     """A column's mean; or, if the model does not hold that, a value that is usual by its terms."""
     spec = usual.spec
+    itself = column_named(name), Node("call", (column_named(name),), "date")
+    for i, variable in enumerate(spec.variables[1:], 1):
+        is_itself = variable.role == "number" and variable.node in itself
+        if is_itself and math.isfinite(mean := usual.mean(i)[0]):
+            return float(mean)
     if name in spec.quantities:
-        own = (i for i in usual.functions_of[name] if spec.variables[i].column)
-        return float(next(map(usual.mean, own), np.mean(usual.range(name), keepdims=True))[0])
+        return sum(usual.range(name)) / 2
     factors = [i for i in spec.factors if set(columns_in(spec.variables[i].node)) == {name}]
     is_date = spec.kinds[name].type != "number"
     tried = _A_YEAR if is_date else _about_the_breaks(usual.model, factors)
@@ -113,12 +119,14 @@ def _middle(usual: Usual, name: str) -> float:
     for factor in factors:
         codes = encoder.labels(spec.variables[factor]).recoded(usual.model.design.levels[factor])
         shares *= np.append(usual.mean(factor), 0)[codes]
-    return float(tried[shares.argmax()])
+    best = np.sort(tried[shares == shares.max()])
+    return float(best[len(best) // 2])
 
 
 def _about_the_breaks(model: Model, factors: Sequence[int]) -> Floats:
     nodes = [node for i in factors for node in walk(model.spec.variables[i].node)]
-    known = [x for node in nodes for x in (node.value, *model.spec.learned.get(text(node), ()))]
+    known = [x for node in nodes for x in model.spec.learned.get(text(node), ())]
+    known = known or [node.value for node in nodes]
     breaks = np.unique([x for x in known if isinstance(x, float) and math.isfinite(x)] or [0.0])
     return np.concatenate([(breaks[1:] + breaks[:-1]) / 2, breaks, breaks + 1, breaks - 1])
 
@@ -144,7 +152,9 @@ def _date(model: Model, name: str, value: float) -> Field:
 
 
 def _number(model: Model, name: str, value: float) -> Field:
-    least, most = model.ranges.get(name, (value, value))
+    if name not in model.ranges:
+        return Field(name, "number", f"{value:.7g}")
+    least, most = model.ranges[name]
     if not least < most:
         return Field(name, "number", f"{value:.13g}", ends=_ends(model, name))
     decimals = 2 - math.floor(math.log10(most - least))
@@ -157,9 +167,17 @@ def _number(model: Model, name: str, value: float) -> Field:
         round(high - step * (high > most), decimals),
         step,
     )
-    # Rounding would break the tie between aliased columns, or swamp a skewed one's typical value.
-    if not len(model.solution.nulls):
-        own = 2 - math.floor(math.log10(abs(value))) if value else 0
+    if not _is_tied(model, name):  # rounding would break the tie
+        own = 2 - math.floor(math.log10(abs(value))) if value else 0  # a skewed column needs these
         is_whole = least.is_integer() and most.is_integer()
         value = min(max(round(value, 0 if is_whole else max(decimals, own)), least), most)
     return Field(name, "number", level_name(value), ends=_ends(model, name), slider=slider)
+
+
+def _is_tied(model: Model, name: str) -> bool:
+    """Whether the column may be part of what aliased a term."""
+    solution, slot = model.solution, model.spec.plain.get(name)
+    if not len(solution.nulls) or slot is None or model.moments is None:
+        return bool(len(solution.nulls))
+    floors = solution.slack / SLACK_MARGIN
+    return bool(participants(solution.nulls, model.moments, floors)[:, slot].any())

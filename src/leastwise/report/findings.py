@@ -13,12 +13,14 @@ from leastwise.model.record import Model
 from leastwise.show.numbers import number
 from leastwise.show.summary import Columns
 
-_MOST_FINDINGS = 8
+_MOST_FINDINGS, _MOST_TRIED = 8, 40
 
 
 class Finding(NamedTuple):
     """It reads: where this holds, the claim does."""
 
+    names: frozenset[str]
+    """Of the predictors that move."""
     where: str
     claim: str
     doubt: str = ""
@@ -32,14 +34,14 @@ def findings(model: Model, importance: Columns, level: float) -> list[Finding]:
     spec, swings = model.spec, Swings(Usual(model))
     terms = {spec.label(term): term for term in spec.terms}
     found: dict[frozenset[str], Finding] = {}
-    for label, df in zip(importance["term"], importance["df"], strict=True):
+    for label, df in zip(importance["term"][:_MOST_TRIED], importance["df"], strict=False):
         swing = swings.of(terms[label])
         moves = [_counted(swings.usual, move) for move in swing.moves]
         # The terms x and x² are one finding, since x cannot move in only one of them.
         moved = frozenset(move.name for move in moves)
         if moved not in found and all(move.start != move.end for move in moves):
             found[moved] = _finding(model, swing, moves, df, level)
-        if sum(not each.is_thin for each in found.values()) == _MOST_FINDINGS:
+        if sum(each.is_clear for each in found.values()) == _MOST_FINDINGS:
             break
     ranked = sorted(found.values(), key=lambda each: (each.is_thin, not each.is_clear))
     return ranked[:_MOST_FINDINGS]
@@ -55,7 +57,7 @@ def _finding(model: Model, swing: Swing, moves: Sequence[Move], df: int, level: 
     if len(moves) > 1 and swing.change < 0:  # an interaction is easier to follow as a rise
         (name, start, end, *rows), row = moves[-1], -row
         moves = [*moves[:-1], Move(name, end, start, *rows[::-1])]
-    where = listing(map(_step, moves))
+    names, where = frozenset(move.name for move in moves), listing(map(_step, moves))
     # The ends are the extremes among df + 1 heights, so the interval allows for every pair.
     pairs = max(math.comb(df + 1, 2), 1)
     table = table_of(model, row, 1 - (1 - level) / pairs)
@@ -66,20 +68,22 @@ def _finding(model: Model, swing: Swing, moves: Sequence[Move], df: int, level: 
         what = f"{shift:g} + {units(target)}" if shift else units(target)
     size, low, high = (float(table[key][0]) for key in keys)
     if math.isnan(size):
-        return Finding(where, "the data cannot say what goes with that alone")
+        return Finding(names, where, "the data cannot say what goes with that alone")
     counts = [rows for move in moves for rows in (move.start_rows, move.end_rows)]
     fewest = min((rows for rows in counts if rows <= FEW_ROWS), default=None)
     doubt = f"{100 * level:g}% interval: {number(low, 3)}{sign} to {number(high, 3)}{sign}"
     doubt = "" if math.isnan(low) else doubt + ", widened for picking the extremes" * (pairs > 1)
     beyond = " over and above their separate differences" * (len(moves) > 1)
     is_clear = bool(size) and not low < 0 < high
-    claim = f"there is no {'clear ' * bool(doubt)}difference in {what}{beyond}"
+    claim = f"{'there is no clear' if doubt else 'the model has no'} difference in {what}{beyond}"
     if is_clear:
         claim = f"{what} is {number(abs(size), 3)}{sign} {'higher' if size > 0 else 'lower'}"
         claim += f",{beyond}" * bool(beyond)
     if fewest is not None:
-        return Finding(where, claim, f"This rests on only {counted(fewest, 'row')}.", is_thin=True)
-    return Finding(where, claim, doubt, is_clear)
+        return Finding(
+            names, where, claim, f"This rests on only {counted(fewest, 'row')}.", is_thin=True
+        )
+    return Finding(names, where, claim, doubt, is_clear)
 
 
 def _step(move: Move) -> str:

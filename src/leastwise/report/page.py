@@ -21,7 +21,7 @@ from leastwise.plots.traces import colour
 from leastwise.report import prose
 from leastwise.report.calculator import Calculator
 from leastwise.report.fields import Field
-from leastwise.report.findings import findings
+from leastwise.report.findings import Finding
 from leastwise.show import results, summary
 from leastwise.show.markup import as_html
 from leastwise.show.numbers import number, p_value
@@ -39,6 +39,7 @@ class Report:
     calculator: Calculator | None
     charts: Mapping[str, Chart]
     importance: Columns
+    findings: Sequence[Finding]
     effects: Columns | None
     checks: Columns | None
     anova: Columns | None
@@ -70,7 +71,7 @@ def page(report: Report) -> str:
         warnings=[*prose.warnings(model)],
         equation=_SIGNED.split(summary.equation(model)),
         quality=prose.quality(model, report.training_miss),
-        findings=findings(model, report.importance, level),
+        findings=report.findings,
         notes=prose.notes(model),
         coefficients=_tables([summary.coefficient_table(model, level)]),
         left_at_zero=summary.left_at_zero(model),
