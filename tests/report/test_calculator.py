@@ -103,7 +103,7 @@ def test_only_the_commonest_absorbed_levels_are_offered(opened, tmp_path):
 
 def test_by_keyboard_on_a_phone(opened, tmp_path):
     fit = lw.fit(DATA, "y ~ a * b")
-    fit.report(tmp_path / "report.html")
+    fit.report(tmp_path / "report.html", level=0.8)
     with opened(tmp_path / "report.html", 360) as page:
         a, b = (page.get_by_label(name, exact=True) for name in "ab")
         start = {"a": float(a.input_value()), "b": float(b.input_value())}
@@ -124,6 +124,7 @@ def test_by_keyboard_on_a_phone(opened, tmp_path):
         adds = page.locator(".adds").evaluate_all("(all) => all.map((each) => +each.dataset.value)")
         rest = both - with_a - with_b + typical
         assert_allclose(adds, [with_a - typical, with_b - typical, rest])
+        assert figure(page, "low") == pytest.approx(fit.intervals(rows, 0.8)["low"][3])
         assert page.inner_text("[data-figure=prediction]") == f"{both:.2f}"
         assert page.evaluate("document.documentElement.scrollWidth") == 360
 

@@ -6,6 +6,7 @@ import re
 import numpy as np
 import polars as pl
 import pytest
+import statsmodels.formula.api as smf
 
 import leastwise as lw
 
@@ -110,6 +111,16 @@ def test_a_concern_is_in_plain_words(data, tmp_path):
     opening = text[: text.index("What goes with")]
     assert "the data bends" in opening and "RESET" not in opening
     assert "Concern Is the shape right? RESET" in text
+
+
+def test_every_interval_follows_the_level(data, tmp_path):
+    fit = lw.fit(data, "y ~ a + b")
+    text, oracle = words(fit, tmp_path, level=0.8), smf.ols("y ~ a + b", data.to_pandas()).fit()
+    low, high = oracle.conf_int(0.2).loc["a"] * span(fit.importance().select("from", "to").row(0))
+    assert f"80% interval: {low:.3g} to {high:.3g}" in text
+    assert "80% low" in text and "95%" not in text
+    with pytest.raises(lw.OptionError, match="between 0 and 1"):
+        fit.report(tmp_path / "report.html", 80)
 
 
 def test_the_condition_is_stated(data, tmp_path):

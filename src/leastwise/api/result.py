@@ -487,7 +487,7 @@ class Fit:
         rows = partial(sample.sample_of_fit, self._model, self._rows)
         return draw.figure(kinds.chart(self._model, kind, rows, predictors, epoch))
 
-    def report(self, path: Name) -> None:
+    def report(self, path: Name, level: float = 0.95) -> None:
         """Write one HTML file that opens offline. It holds the rows that it plots.
 
         >>> lw.fit("examples/houses.csv", "price ~ area").report("houses.html")
@@ -496,7 +496,7 @@ class Fit:
         from leastwise.report.page import page
 
         with self._output(path).replacing(*PAGE) as stream:
-            stream.write(page(contents(self._model, self._rows)).encode())
+            stream.write(page(contents(self._model, self._rows, level)).encode())
 
     def update(
         self,

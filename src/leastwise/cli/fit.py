@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import click
@@ -125,7 +126,8 @@ def fit(
         found.get("anova"), found.get("vif"), found.get("diagnostics"), anova_type=anova or 2
     )
     whole = fitted.to_dict(level) if as_json else {}
-    for path, write in ((rows, fitted.write_rows), (report, fitted.report), (save, fitted.save)):
+    write_report = partial(fitted.report, level=level)
+    for path, write in ((rows, fitted.write_rows), (report, write_report), (save, fitted.save)):
         if path:
             write(path)
     if as_json:

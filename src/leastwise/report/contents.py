@@ -26,7 +26,7 @@ from leastwise.report.page import Report
 T = TypeVar("T")
 
 
-def contents(model: Model, attached: Attached, level: float = 0.95) -> Report:
+def contents(model: Model, attached: Attached, level: float) -> Report:
     critical_t(level, 1)  # a bad level is an error, not a reason to leave parts out
     # This comes first and is not excused, so that data that has changed is an error.
     sample = sample_of_fit(model, attached) if attached.data else None
