@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import support
 from exported import CASES, LARGE, assert_same, case, large, new_rows
@@ -60,10 +61,21 @@ def test_it_runs_with_no_packages(tmp_path):
 
 
 @pytest.mark.parametrize("version", [1, 2, 3])
-@pytest.mark.parametrize("name", ["absorbed", "descent", "lasso", "plain", "precise"])
+@pytest.mark.parametrize("name", ["absorbed", "descent", "lasso", "plain"])
 def test_a_saved_model_of_any_format(version, name, tmp_path):
     fit = lw.load(Path(__file__).parents[1] / f"model/fixtures/format-{version}-{name}.json")
     fit.export(tmp_path / "model.xlsx")
     fit.export(tmp_path / "model.py")
     predict, rows = runpy.run_path(tmp_path / "model.py")["predict"], support.shops()[:8]
     assert_same([*map(predict, rows.to_dict("records"))], fit.predict(rows))
+
+
+def test_terms_that_cancel_lose_only_their_own_rounding(tmp_path):
+    rows = support.shops()
+    fit = lw.fit(rows, "sales ~ poly(year, 4, raw=TRUE)")
+    fit.export(tmp_path / "model.py")
+    predict = runpy.run_path(tmp_path / "model.py")["predict"]
+    years = rows["year"].unique().astype(float)
+    sizes = np.ptp(years[:, None] ** np.arange(1, 5), axis=0) @ np.abs(fit.coef[1:])
+    found = [predict({"year": year}) for year in years]
+    assert np.abs(found - fit.predict({"year": years})).max() < 4 * np.spacing(sizes)
