@@ -197,6 +197,7 @@ def test_a_term_keeps_its_name_beside_ours(shops):
         ("sales ~ area", {"window": 0}, "from 1 to"),
         ("sales ~ area", {"window": 2.5}, "whole number"),
         ("sales ~ area", {"window": "3M"}, "The units are"),
+        ("sales ~ area", {"window": "6m"}, r"mo \(months\)"),
         ("sales ~ area", {"window": "3d"}, "add --time"),
         ("sales ~ area", {"window": "3d", "time": "day"}, "does not hold dates"),
         ("sales ~ area", {"window": 301}, "No window has 301 rows"),

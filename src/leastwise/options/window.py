@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 from leastwise.errors import OptionError, quote
 from leastwise.options.declare import whole
 
-_DURATION = re.compile(r"([1-9][0-9]{0,8}) ?(ms|s|min|m|h|d|w|mo|q|y)")
-_MICROSECONDS = {"ms": 10**3, "s": 10**6, "min": 6 * 10**7, "m": 6 * 10**7, "h": 36 * 10**8}
+# There is no bare m: some mean a minute by it, and others a month.
+_DURATION = re.compile(r"([1-9][0-9]{0,8}) ?(ms|s|min|h|d|w|mo|q|y)")
+_MICROSECONDS = {"ms": 10**3, "s": 10**6, "min": 6 * 10**7, "h": 36 * 10**8}
 _DAYS, _MONTHS = {"d": 1, "w": 7}, {"mo": 1, "q": 3, "y": 12}
 _LONGEST_YEARS = 10_000
 
@@ -50,11 +51,10 @@ def _parsed(window: Any) -> Window:
         return Window()
     if not isinstance(window, str) or window.isdecimal():
         return Window(whole(1, 2**62)("window", int(window) if isinstance(window, str) else window))
-    # In pandas a capital M is a month, and a small one a minute.
-    if not (found := _DURATION.fullmatch(window.strip().lower())) or window.strip().endswith("M"):
+    if not (found := _DURATION.fullmatch(window.strip().lower())):
         raise OptionError(
             f"window must be a count of rows, 'expanding', or a duration like '30d', not "
-            f"{quote(window)}. The units are ms, s, min, h, d, w, mo, q and y."
+            f"{quote(window)}. The units are ms, s, min, h, d, w, mo (months), q and y."
         )
     count, unit = int(found[1]), found[2]
     return Window(0, *(count * units.get(unit, 0) for units in (_MICROSECONDS, _DAYS, _MONTHS)))
