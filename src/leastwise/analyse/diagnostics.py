@@ -55,8 +55,7 @@ def diagnostics(model: Model, data: Dataset) -> dict[str, Any]:
     leaders = checks.Leaders(
         tuple((d, origin.place(row)) for d, (origin, row) in found["leaders"].rows)
     )
-    # Rows of one time have no order among themselves.
-    steps = math.nan if data.repeated_time else found["steps"].squares / found["powers"][2]
+    steps = found["steps"].squares / found["powers"][2]
     bias = -found["neighbours"].shared / model.df if model.absorbed else 0.0
     logged = log_of_base(spec.target) is not None
     results = [
@@ -67,7 +66,9 @@ def diagnostics(model: Model, data: Dataset) -> dict[str, Any]:
             model.covariance.meat is not None,
             logged,
         ),
-        checks.durbin_watson(steps, n, order, allowed_for, bias),
+        checks.no_order(quote(spec.time))
+        if data.repeated_time
+        else checks.durbin_watson(steps, n, order, allowed_for, bias),
         checks.jarque_bera(found["powers"], logged),
         checks.reset(bend / (bend + curves.rss), added, model.df),
         checks.conditioning(condition_number(model.solution, model.moments), inflated),

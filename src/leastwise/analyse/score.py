@@ -51,11 +51,7 @@ def score(predictor: Predictor, source: Source, reading: Reading) -> dict[str, A
     view = Used(spec, even_if_empty=True, width=model.design.width)
     found, (error, held, stated) = data.run(Pass(work, view)) or (Score(), np.zeros(3))
     if not found.n:
-        raise DataError(
-            f"No row can be scored: {found.excluded:,} do not meet the model's condition, "
-            f"{found.dropped:,} have a missing value, and {found.left_out:,} have a level or a mix "
-            "of values not seen in training."
-        )
+        raise DataError(f"No row can be scored: {found.why_no_rows}.")
     for note in source.notes:
         warn(note)
     return found.metrics() | {

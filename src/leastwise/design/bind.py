@@ -186,6 +186,13 @@ def _resolved(node: Node, source: Source) -> Node:
     """The tree with each name as the source spells it."""
     if node.op == "keyword" and node.args[0].op == "name":  # as in raw=TRUE, which is no column
         return node._replace(args=(node.args[0]._replace(op="word"),))
+    if node.op in ("==", "!=") and node.args[1].op == "name":
+        left, right = _resolved(node.args[0], source), node.args[1]
+        try:
+            return node._replace(args=(left, _resolved(right, source)))
+        except FormulaError as error:
+            hint = f"To compare with text, put it in quotes: {node.op} {quote(right.value)}."
+            raise FormulaError(f"{error} {hint}") from None
     if node.op != "name":
         return node._replace(args=tuple(_resolved(arg, source) for arg in node.args))
     word = str(node.value)
@@ -204,6 +211,13 @@ def _matched(roles: Roles, source: Source) -> Roles:
     def match(column: str | None) -> str | None:
         return None if column is None else source.match(column)
 
+    for column in roles.cluster:
+        parts = [part.strip() for part in str(column).replace("+", ",").split(",")]
+        if column not in source.names and len(parts) == 2 and set(parts) <= set(source.names):
+            raise OptionError(
+                f"There is no column {quote(column)}. To cluster by both, give --cluster twice "
+                f"(cluster={parts} in Python)."
+            )
     return roles._replace(
         weights=match(roles.weights),
         frequency=match(roles.frequency),

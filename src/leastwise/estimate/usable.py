@@ -26,6 +26,8 @@ def require_usable(counts: Counts, spec: Spec, from_dot: Sequence[str]) -> None:
             )
         cause = "; ".join(causes) or "the data has none, or every weight is 0"
         offer = f" {FILL_OFFER}" * could_fill(spec, counts.missing)
+        if counts.excluded and not counts.dropped:
+            offer = " Check its values: describe shows each column's range or levels."
         raise DataError(f"There are no usable rows: {cause}.{offer}")
     for name, least, most in zip(spec.numeric, *counts.ranges.tolist(), strict=True):
         if (

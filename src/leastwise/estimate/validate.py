@@ -171,7 +171,4 @@ def _every_row(data: Dataset, estimate: Estimate) -> Used:
 
 def _require_scored(score: Score, what: str) -> None:
     if not score.n:
-        raise DataError(
-            f"No {what} row can be scored: {score.left_out:,} have a level or a mix of values not "
-            f"seen in training, and {score.dropped:,} have a missing value."
-        )
+        raise DataError(f"No {what} row can be scored: {score.why_no_rows}.")

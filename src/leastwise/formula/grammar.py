@@ -119,7 +119,10 @@ def _syntax_message(source: str, at: int, what: str) -> str:
         problem, hint = "it ends too soon", "Finish it, and close every bracket."
     else:
         problem = f"{quote(source[at])} is unexpected"
-        hint = "Write a name that has spaces or symbols in backticks, like `Body Mass (g)`."
+        hint = (
+            "Write a name that has spaces or symbols in backticks, like `Body Mass (g)`. A shell "
+            f"keeps them only if the {what} is in single quotes."
+        )
         hint = "To compare, write ==." if source[at] == "=" and what == "condition" else hint
         if re.match(r"(and|or|not|in)\b|%in%", source[at:]):
             hint = "Write & for and, | for or and ! for not; and for in, x == 'a' | x == 'b'."

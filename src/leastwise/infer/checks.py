@@ -76,6 +76,12 @@ def durbin_watson(
     return _check("Durbin-Watson", statistic, p, concern, meaning, advice)
 
 
+def no_order(time: str) -> Check:
+    """What stands in for Durbin-Watson when rows share a time."""
+    meaning = f"Several rows share a value of {time}, so no row has one that comes next."
+    return Check("Durbin-Watson", math.nan, math.nan, False, meaning, None)
+
+
 def jarque_bera(powers: Floats, logged: bool) -> Check:
     """`powers` are the sums of the residuals' powers 0 to 4."""
     n, (m1, m2, m3, m4) = float(powers[0]), powers[1:] / powers[0]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from leastwise.arrays import Array, Floats, fetched
+from leastwise.errors import counted, listing
 from leastwise.infer.covariance import Covariance
 from leastwise.infer.linear import Test, f_test, joint_test_in
 from leastwise.solve.solution import Solution
@@ -89,6 +90,16 @@ class Score:
     @property
     def mse(self) -> float:
         return ratio(self.squared, self.weight)
+
+    @property
+    def why_no_rows(self) -> str:
+        causes = {
+            "outside the model's condition": self.excluded,
+            "with a missing value": self.dropped,
+            "with a level or a mix of values not seen in training": self.left_out,
+        }
+        found = listing(f"{counted(n, 'row')} {cause}" for cause, n in causes.items() if n)
+        return f"the score leaves out {found}" if found else "there are none, or every weight is 0"
 
     def metrics(self) -> dict[str, float]:
         return {

@@ -43,10 +43,11 @@ def group_sections(
         basis,
         Table([names, "n", *terms[:_MOST_TERMS], "R²"], rows),
     ]
-    if len(n) > _MOST_FITS or len(terms) > _MOST_TERMS:
+    limits = (_MOST_FITS, len(n), "fit"), (_MOST_TERMS, len(terms), "term")
+    if cut := [f"{most} of {counted(count, noun)}" for most, count, noun in limits if count > most]:
         sections.append(
-            f"These are {len(rows)} of the fits, and {counted(len(rows[0]) - 3, 'term')}. All are "
-            "in coefficients(), or with --output FILE. Over all the fits, the estimates are:"
+            f"These are the first {listing(cut)}. All are in coefficients(), or with --output "
+            "FILE. Over all the fits, the estimates are:"
         )
         spreads = [[term, *_spread(values)] for term, values in zip(terms, coef.T, strict=True)]
         sections.append(Table(["term", "fits", "least", "25%", "median", "75%", "most"], spreads))

@@ -33,9 +33,10 @@ def notes_on(model: Model) -> tuple[str, ...]:
 def _findings(model: Model) -> Iterator[str]:
     counts, spec = model.counts, model.spec
     if counts.dropped:
+        total = counts.dropped + counts.rows
+        lost = f"{counts.dropped / total:.0%}" if 200 * counts.dropped > total else "under 1%"
         yield (
-            f"{counted(counts.dropped, 'row')} of {counts.dropped + counts.rows:,} "
-            f"({counts.dropped / (counts.dropped + counts.rows):.0%}) dropped for a missing value "
+            f"{counted(counts.dropped, 'row')} of {total:,} ({lost}) dropped for a missing value "
             f"in {counts.worst_columns}."
         ) + f" {FILL_OFFER}" * (counts.is_heavy_loss and could_fill(spec, counts.missing))
     if spec.flagged:

@@ -84,12 +84,16 @@ def _aligned(table: Table) -> list[str]:
     """A name that is too long for its column gets a line of its own."""
     widths, labels = _widths(table), table.labels
     room = min(sum(widths[:labels]) + 2 * labels - 2, WIDTH - sum(w + 2 for w in widths[labels:]))
+    if labels > 1 and room < sum(widths[:labels]) + 2 * labels - 2:
+        # A few long names must not push every row's other labels out of the room.
+        firsts = [_width(printable(row[0])) for row in table.rows]
+        widths[0] = max([_width(printable(table.header[0])), *(w for w in firsts if 2 * w <= room)])
     lines = []
     for count, row in enumerate((table.header, *table.rows)):
         cells = [printable(cell) for cell in row]
         pads = [" " * (width - _width(cell)) for cell, width in zip(cells, widths, strict=True)]
         name = "  ".join(map(str.__add__, cells[:labels], pads)).rstrip()
-        if _width(name) > room:
+        if _width(name) > room and not count:
             name = "  ".join(cells[:labels])
         if _width(name) > room:
             lines += wrapped(name, "", "  ") if count else []

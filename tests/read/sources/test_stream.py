@@ -108,7 +108,7 @@ def test_a_stream_that_breaks_is_never_taken_as_ended():
     ("chunks", "says"),
     [
         ([], "no rows left"),
-        ([1, 2], "must give frames"),
+        ([1, 2], "must give frames.*read_database"),
         ([ROWS, ROWS.drop(columns="area")], "no column 'area'"),
         ([ROWS, ROWS.assign(area="big")], "From row 600 on, column 'area' is text"),
     ],

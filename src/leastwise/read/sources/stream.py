@@ -34,7 +34,10 @@ def open_data(
     if not first:
         raise spent()
     if (columns := named_columns(first[0], None)) is None:
-        raise DataError(f"An iterator must give frames, not {type(first[0]).__name__}.")
+        raise DataError(
+            f"An iterator must give frames, not {type(first[0]).__name__}. For a database's rows, "
+            "pass polars.read_database(query, connection)."
+        )
     if len(first) == 1:
         return memory.open_data(first[0], reading, beside, names)
     if beside:
