@@ -32,6 +32,8 @@ class Cost:
     waits: int = 0
     bytes: int = 0
     """Copied in either direction."""
+    largest: int = 0
+    """The cells of the largest tensor that was made."""
 
 
 class Remote(torch.Tensor):
@@ -88,6 +90,8 @@ class SecondDevice(TorchDispatchMode):
         self._account(operation, args, tensors, stays)
         own_args, own_kwargs = tree_map_only(Remote, lambda each: each.held, (args, kwargs))
         result = operation(*own_args, **own_kwargs | ({"device": "cpu"} if target else {}))
+        if torch.is_tensor(result) and not (operation.is_view or operation._schema.is_mutable):
+            self.cost.largest = max(self.cost.largest, result.numel())
         if torch.Tag.inplace_view in operation.tags:
             with no_dispatch():
                 operation(*args, **kwargs)

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from scipy import sparse
 from support import assert_same_fit, digits
 
 import leastwise as lw
@@ -147,6 +148,8 @@ QUESTIONS = {
     "importance": lambda fit, rows: fit.importance(),
     "means": lambda fit, rows: fit.pairs("g"),
     "score": lambda fit, rows: fit.score(rows)["mse"],
+    "residuals": lambda fit, rows: pl.DataFrame({"e": fit.residuals(), "f": fit.fitted()}),
+    "test rows": lambda fit, rows: lw.fit(rows, "y ~ a * C(g)", test=rows).test["mse"],
     "anova": lambda fit, rows: fit.anova(),
     "describe": lambda fit, rows: lw.describe(rows, "y"),
     "typed": lambda fit, rows: fit.intervals({**rows, "a": 0.5, "zone": "east"}),
@@ -225,6 +228,12 @@ def test_predictions_are_on_the_device(to_device, formula, rows):
     predicted, first = fit.predict(there), next(iter(there.values()))
     assert (type(predicted), predicted.device) == (type(first), first.device)
     assert digits(arrays.to_host(predicted), fit.predict(rows)) >= 12
+
+
+def test_a_sparse_matrix_beside_a_tensor(to_device):
+    X = sparse.random_array((300, 5), density=0.3, rng=0).tocsr()
+    y = np.sin(np.arange(300))
+    assert_same_fit(lw.fit(X, to_device(y), se="HC3", cv=3), lw.fit(X, y, se="HC3"))
 
 
 def test_tensors_on_the_cpu(torch):
@@ -319,10 +328,21 @@ def test_rows_stay_on_the_device(simulated, monkeypatch, job):
     """A hundred million rows, with every size a five-hundredth as large."""
     monkeypatch.setattr(arrays, "DEVICE_CELLS", arrays.DEVICE_CELLS // 500)
     cost = simulated.cost_of(jobs(simulated, 200_000)[job])
-    print(job, cost)
     assert cost.operations <= 1000
     assert cost.waits <= 50
     assert cost.bytes < (400_000 if job == "cv" else 100_000)  # the folds' patterns are 330 kB
+
+
+@pytest.mark.parametrize(
+    "formula", ["y ~ ns(a, 12)", "y ~ a * b * t + C(g)", "y ~ a + C(firm) | g"]
+)
+def test_computed_columns_are_held_a_piece_at_a_time(simulated, monkeypatch, formula):
+    monkeypatch.setattr(arrays, "DEVICE_CELLS", 60_000)
+    host = table(30_000)
+    rows = moved(host, simulated)
+    fit = lw.fit(host, formula)
+    assert simulated.cost_of(lambda: lw.fit(rows, formula, se="HC3", cv=2)).largest <= 70_000
+    assert simulated.cost_of(lambda: fit.predict(rows)).largest <= 70_000
 
 
 def test_describe_leaves_the_rows_there(simulated):

@@ -23,7 +23,7 @@ from leastwise.options.roles import column_for
 from leastwise.passes.arrange import refuse_subtotals
 from leastwise.passes.base import Pass, Used
 from leastwise.passes.dataset import Dataset
-from leastwise.passes.fitted import training_block
+from leastwise.passes.fitted import computed_columns, training_block
 from leastwise.passes.new_rows import new_dataset, open_new, reading_for
 from leastwise.passes.split import TEST
 from leastwise.predict.unseen import with_level_rows
@@ -165,7 +165,11 @@ def _every_row(data: Dataset, estimate: Estimate) -> Used:
     """Even a batch with no usable row has losses to count. And a gap in a column that is required,
     but is not in the model, would never show by itself."""
     return Used(
-        data.spec, has_gaps=bool(estimate.spec.complete), even_if_empty=True, any_device=True
+        data.spec,
+        has_gaps=bool(estimate.spec.complete),
+        even_if_empty=True,
+        any_device=True,
+        computed=computed_columns(estimate),
     )
 
 

@@ -30,6 +30,8 @@ class View:
     any_device: bool = False
     """Whether the work is written in the array namespace. Then weights, codes and residuals stay on
     the rows' device, and batches there are long. Otherwise it is given them as NumPy arrays."""
+    computed: int = 0
+    """How many columns it holds for each row. A long batch is cut so that they fit the device."""
 
     def visit(self, batch: Batch, group: Any, work: Work) -> tuple[Any, Any]:
         """The work's result, and a checksum of the rows for `verify`. Both add."""
@@ -37,13 +39,12 @@ class View:
 
     def visit_in_pieces(self, batch: Batch, group: Any, work: Work) -> tuple[Any, Any]:
         cells = _HOST_CELLS if batch.device is None else arrays.DEVICE_CELLS
-        most = max(cells // max(self.width, self.computed, 1), 2048)
+        most = max(cells // (self.width or self.held), 2048)
         return merge_all(self.visit(piece, group, work) for piece in batch.pieces(most))  # type: ignore[no-any-return]
 
     @property
-    def computed(self) -> int:
-        """How many columns must be computed, rather than read where they lie."""
-        return 0
+    def held(self) -> int:
+        return self.computed
 
     def verify(self, checksum: Any) -> None:
         pass
@@ -63,8 +64,8 @@ class Used(View):
     even_if_empty: bool = False
 
     @property
-    def computed(self) -> int:
-        return self.spec.dense_width - 1 - len(self.spec.plain)
+    def held(self) -> int:
+        return self.computed or self.spec.dense_width - 1 - len(self.spec.plain)
 
     def visit(self, batch: Batch, group: Any, work: Work) -> tuple[Any, Any]:
         quickly = not self.has_gaps

@@ -38,6 +38,14 @@ def training_block(
     return (absorbed.within(block, groups) if absorbed else block), groups
 
 
+def computed_columns(model: Estimate) -> int:
+    """How many columns a row's fitted value, or its leverage, is worked out in."""
+    spec = model.spec
+    if model.absorbed:
+        return model.design.width
+    return spec.dense_width if spec.factors else spec.dense_width - 1 - len(spec.plain)
+
+
 def training_groups(encoder: Encoder, absorbed: Absorbed) -> list[Integers]:
     factors = zip(encoder.spec.absorbed, absorbed.factors, strict=True)
     groups = [absorbed_codes(encoder, variable, factor) for variable, factor in factors]
@@ -107,12 +115,14 @@ class Fitted(Used):
     ) -> None:
         # Net of absorbed effects, a block is larger than its batch only if it has dummy columns.
         width = model.design.width if dense or (model.absorbed and model.design.levels) else 0
-        super().__init__(model.spec, model.counts.dropped > 0, width=width, any_device=any_device)
+        super().__init__(
+            model.spec,
+            model.counts.dropped > 0,
+            width=width,
+            any_device=any_device,
+            computed=computed_columns(model),
+        )
         self.model, self._probe = model, _probe(model) if thorough else None
-
-    @property
-    def computed(self) -> int:
-        return self.model.design.width if self.model.absorbed else super().computed
 
     def visit_sample(self, sample: Sample, work: Work) -> tuple[object, Floats]:
         rows = FittedRows(self.model, sample)

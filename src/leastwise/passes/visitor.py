@@ -41,7 +41,7 @@ class Visitor:
                 if one.view.any_device and batch.device is not None:
                     with rows_beside(batch.device):
                         folds = self._folds(batch, folds)
-                        found.append(self._visit(one, batch, folds, bool(one.view.computed)))
+                        found.append(self._visit(one, batch, folds, bool(one.view.held)))
                 else:
                     folds = self._folds(batch, folds) if self.split else None
                     found.append(self._visit(one, batch, folds, False))

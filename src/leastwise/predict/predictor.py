@@ -15,6 +15,7 @@ from leastwise.moments.products import transformed
 from leastwise.options.declare import one_of
 from leastwise.passes.base import Pass, View
 from leastwise.passes.dataset import Dataset
+from leastwise.passes.fitted import computed_columns
 from leastwise.passes.new_rows import new_dataset
 from leastwise.predict.extrapolation import Extent, warn_of_averages, warn_of_extrapolation
 from leastwise.predict.forecast import Forecast, forecast
@@ -22,7 +23,6 @@ from leastwise.read.batch import Batch
 from leastwise.read.source import Source
 
 BOUNDS = ("mean_low", "mean_high", "low", "high")
-_ON_ANY_DEVICE = View(any_device=True)
 _unseen_named = one_of(("error", "null", "average"))
 
 
@@ -49,7 +49,8 @@ class Predictor:
             found = self._strictly(batch)
             return [found.spread(self._scaled(found.values))], self.extent(found)
 
-        parts = self._gathered(self.dataset(source, weights=False), work, _ON_ANY_DEVICE)
+        view = View(any_device=True, computed=computed_columns(self.model))
+        parts = self._gathered(self.dataset(source, weights=False), work, view)
         parts = parts or [np.zeros(0)]
         values = parts[0] if len(parts) == 1 else namespace(parts[0]).concat(parts)
         return values if source.device is None else beside(values, source.device)
