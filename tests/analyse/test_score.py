@@ -51,7 +51,7 @@ def test_the_commands_count_what_is_left_out(shops, command, tmp_path, monkeypat
     assert "2 rows with a level" in command("score", "m.json", "new.csv").out
     assert command("show", "m.json").out == f"{fit}\n"
     assert command("show", "m.json", "--json").json() == fit.to_dict()
-    with pytest.raises(lw.DataError, match="200 rows outside the model.s condition"):
+    with pytest.raises(lw.DataError, match="200 rows outside the model's condition"):
         fit.score(NEW.assign(staff=0))
 
 

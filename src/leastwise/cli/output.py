@@ -50,5 +50,6 @@ def remark(text: str) -> None:
 
 def columns_of(table: "pl.DataFrame") -> dict[str, list[Any]]:
     """With NaN for each null number."""
-    filled = [column.fill_null(float("nan")) for column in table if column.has_nulls()]
+    gapped = (column for column in table if column.has_nulls())
+    filled = [c.fill_null(float("nan")) for c in gapped if c.dtype.to_python() is not str]
     return table.with_columns(filled).to_dict(as_series=False)

@@ -28,7 +28,8 @@ def importance_sections(columns: Columns, target: str) -> list[Section]:
         return [f"{end} ({rows:,.0f})" if rows and rows == rows else end for end, rows in pairs]
 
     change = "percent" if "percent" in columns else "change"
-    table = {"term": columns["term"], "from (rows)": ends("from"), "to (rows)": ends("to")}
+    unit = " (rows)" * (ends("from") != list(columns["from"]))
+    table = {"term": columns["term"], f"from{unit}": ends("from"), f"to{unit}": ends("to")}
     table[change] = [number(value, 4) for value in columns[change]]
     table["R² lost"] = [f"{lost:z.4f}" if lost == lost else "-" for lost in columns["r2_lost"]]
     table["share of R²"] = [f"{part:z.1%}" if part == part else "-" for part in columns["share"]]
