@@ -33,3 +33,15 @@ def test_the_predictions_keep_their_columns(shops):
     assert table.columns == old.intervals(shops[:200]).columns
     residuals = np.append(old.rows()["residual"], lw.fit(shops, FORMULA).rows()["residual"][200:])
     assert table["average"][0] / table["prediction"][0] == pytest.approx(np.exp(residuals).mean())
+
+
+def test_new_levels_are_named(shops):
+    fit = lw.fit(shops[shops.zone != "west"], "sales ~ zone").update(shops)
+    assert "The new rows add 'west' to the levels of 'zone'." in fit.notes
+    assert not fit.update(shops).notes
+
+
+def test_booleans_do_not_become_new_levels_beside_yes_and_no(shops):
+    fit = lw.fit(shops.assign(open=shops.open.map({True: "yes", False: "no"})), "sales ~ open")
+    with pytest.raises(lw.DataError, match="where the model has 'no' and 'yes'"):
+        fit.update(shops)

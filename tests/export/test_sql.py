@@ -159,3 +159,15 @@ def test_too_many_steps_are_refused(monkeypatch):
     monkeypatch.setattr("leastwise.export.sql._MOST_STEPS", 3)
     with pytest.raises(lw.OptionError, match="the limit is 3"):
         case("bases")[0].to_sql("t", "sqlite")
+
+
+@pytest.mark.parametrize("missing", ["drop", "fill"])
+@pytest.mark.parametrize(("yes", "no"), [("Yes", "No"), ("t", "f")])
+def test_yes_and_no_that_duckdb_loaded_as_booleans(yes, no, missing, shops, tmp_path):
+    rows = shops.assign(open=np.where(shops.open, yes, no))
+    rows.to_csv(path := tmp_path / "shops.csv", index=False)
+    fit = lw.fit(path, f"sales ~ area * open + I(staff * (open == '{no}'))", missing=missing)
+    with pytest.importorskip("duckdb").connect() as database:
+        database.read_csv(str(path), dtype={"open": "BOOLEAN"}).create("shops")
+        got = database.sql(fit.to_sql("shops", "duckdb")).pl()["prediction"].to_numpy()
+    np.testing.assert_allclose(got, fit.predict(path), rtol=1e-12)

@@ -1,6 +1,7 @@
 """Add rows to a model, from its saved moments."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +12,7 @@ from leastwise.design.reduction import Reduction
 from leastwise.design.select import Sample
 from leastwise.design.spec import Spec
 from leastwise.design.target import log_of_base
-from leastwise.errors import DataError, OptionError, quote
+from leastwise.errors import DataError, OptionError, listing, quote
 from leastwise.estimate.estimators import estimator_for
 from leastwise.estimate.fit import assembled
 from leastwise.estimate.robust import classical
@@ -46,7 +47,7 @@ def updated(
         _refuse_recased(model.design, estimate.design)
     estimate = replace(estimate, design=replace(estimate.design, spec=_with_units(data)))
 
-    remarks = [*source.notes]
+    remarks = [*source.notes, *_on_new_levels(model.design, estimate.design)]
     if 1e-9 < estimate.error < math.inf:
         remarks.append(
             f"The saved sums limit this update to a relative error of {estimate.error:.0e}. "
@@ -104,6 +105,23 @@ def _refuse_recased(old: Design, new: Design) -> None:
                     f"The new rows have the level {quote(word)} where the model has "
                     f"{quote(known[word.lower()])}. Spell them alike, or pass --keep-case."
                 )
+
+
+def _on_new_levels(old: Design, new: Design) -> Iterator[str]:
+    """Each is named, since a new level of text is often an old one in another spelling."""
+    for factor, levels in old.levels.items():
+        known = set(levels)
+        added = [word for word in new.levels[factor] if isinstance(word, str) and word not in known]
+        if not added:
+            continue
+        label, words = quote(old.spec.variables[factor].label), listing(map(quote, added))
+        is_yes_or_no = {str(word).lower() for word in known} in ({"yes", "no"}, {"t", "f"})
+        if is_yes_or_no and {word.lower() for word in added} <= {"true", "false"}:
+            raise DataError(
+                f"The new rows have {words} in {label}, where the model has "
+                f"{listing(map(quote, levels))}. Read that column as text, in the model's words."
+            )
+        yield f"The new rows add {words} to the levels of {label}."
 
 
 def _require_updatable(model: Model) -> None:

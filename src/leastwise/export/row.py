@@ -19,6 +19,8 @@ from leastwise.transforms.dates import Calendar
 from leastwise.transforms.primitives import compare, is_missing
 
 _TRUTHS = {"true": 1, "1": 1, "1.0": 1, "false": 0, "0": 0, "0.0": 0}
+_LOADED_AS_TRUTHS = (("yes", "no"), ("t", "f"))
+"""DuckDB loads a file's column of such words as booleans."""
 
 
 class Row(Evaluator):
@@ -57,6 +59,11 @@ class Row(Evaluator):
         for word in dict.fromkeys(missing_words(self._reading)):
             if word not in known:
                 text = operation("unless", text, word)
+        spelled = {word.lower(): word for word in known}
+        if len(spelled) == len(known) and not any("true" in w or "false" in w for w in spelled):
+            for pair in filter(set(spelled).issuperset, _LOADED_AS_TRUTHS):
+                for truth, word in zip(("true", "false"), pair, strict=True):
+                    text = operation("replace", text, truth, spelled[word])
         if not self._reading.fold_case:
             return text
         # A database may know the capitals of English alone.
