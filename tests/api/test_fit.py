@@ -288,6 +288,7 @@ BAD = [
     (lambda f: lw.fit(f[["area", "area", "sales"]], "sales"), "Two columns"),
     (lambda f: lw.fit({"x": [1, b"a", 3], "y": [1, 2, 4]}, "y"), "'x' holds"),
     (lambda f: lw.fit(np.ones((3, 2), complex), [1, 2, 3]), "complex"),
+    (lambda f: lw.fit(FORMULA, f), "data comes first"),
     (lambda f: lw.fit(None, "y"), "must be a path"),
     (lambda f: lw.fit("no such file.csv", "y"), "no such file.csv"),
     (lambda f: lw.fit(f, FORMULA, se="HC9"), "HC0"),

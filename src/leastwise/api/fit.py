@@ -8,6 +8,7 @@ from typing import IO, Any
 
 from leastwise.api.result import Fit
 from leastwise.design.bind import bind, bind_all, mentioned
+from leastwise.errors import OptionError
 from leastwise.estimate.fit import Lend, fit_source
 from leastwise.options.declare import takes
 from leastwise.options.fitting import Options
@@ -39,6 +40,8 @@ def fit_with(data: Any, y: Any, options: Options, lend: Lend | None = None) -> F
     if isinstance(y, str):
         source = open_source(data, replace(reading, columns=mentioned(y)), options.beside)
         binding = partial(bind, source, y, roles)
+    elif isinstance(data, str) and "~" in data and hasattr(y, "columns"):
+        raise OptionError("The data comes first, and then the formula: fit(data, formula).")
     else:
         target = _target_name(data, y)
         source = open_source(data, reading, {target: y, **options.beside})
