@@ -10,8 +10,9 @@ import numpy as np
 from leastwise.analyse.rows import require_diagnosable
 from leastwise.analyse.table import columns_of
 from leastwise.analyse.terms import vif
-from leastwise.arrays import Floats
+from leastwise.arrays import Floats, to_host
 from leastwise.design.cells import CellSums
+from leastwise.design.encode import Encoder
 from leastwise.design.target import log_of_base
 from leastwise.errors import quote
 from leastwise.infer import checks
@@ -32,7 +33,7 @@ from leastwise.solve.solution import TARGET, Problem, Solution
 
 def diagnostics(model: Model, data: Dataset) -> dict[str, Any]:
     require_diagnosable(model, "Diagnostics")
-    model.covariance_for("Diagnostics")
+    model.covariance_for("A diagnosis")
     assert model.moments and model.covariance
     spec, n, rank = model.spec, model.counts.n, model.solution.rank
     found = data.run(Pass(_sums, Fitted(model, dense=True), ordered=True))
@@ -97,7 +98,8 @@ def _sums(rows: FittedRows) -> dict[str, Any]:
     centre = model.absorbed.centre if model.absorbed else model.moments.means
     middle = centre[TARGET] * model.spec.intercept
     spread = math.sqrt(abs(model.explained) / model.weight) or 1.0
-    fitted = (rows.actual - rows.residuals - middle) / spread
+    response = to_host(Encoder(model.spec, batch).evaluate.plain(model.spec.response))
+    fitted = (response - rows.residuals - middle) / spread
     bent = fitted * fitted
     block = Block([rows.residuals, rows.z.T, bent, bent * fitted, squares], batch.size)
     centre = np.zeros(block.width)

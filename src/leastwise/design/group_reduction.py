@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from leastwise.arrays import EPSILON, Floats, Integers, Mask, to_host
-from leastwise.design.counts import Counts
+from leastwise.design.counts import Counts, is_unbounded
 from leastwise.design.encode import Encoder
 from leastwise.design.evaluate import twofold
 from leastwise.design.groups import Groups
@@ -177,7 +177,7 @@ def reduce_groups(
             sums, sizes = None, np.bincount(codes, minlength=count)
             break
         sums, sizes = _summed(spec, rows, depth == "twofold")
-        if np.isfinite(sums.stack.noise).all() and np.isfinite(sums.ranges[..., sizes > 0]).all():
+        if np.isfinite(sums.stack.noise).all() and not is_unbounded(sums.ranges):
             break
     else:
         raise Encoder(spec, sample.batch).first_fault()

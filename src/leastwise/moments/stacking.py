@@ -85,11 +85,12 @@ def by_group(
 
 
 def ranges_by_group(columns: Sequence[Floats], codes: Integers, count: int) -> Floats:
+    """Of the values that are not missing."""
     ranges = np.empty((2, len(columns), count))
     ranges[0], ranges[1] = np.inf, -np.inf
     for least, most, values in zip(*ranges, columns, strict=True):
-        np.minimum.at(least, codes, values)
-        np.maximum.at(most, codes, values)
+        np.fmin.at(least, codes, values)
+        np.fmax.at(most, codes, values)
     return ranges
 
 
