@@ -9,6 +9,7 @@ from support import assert_same_fit, digits
 
 import leastwise as lw
 from leastwise import arrays
+from leastwise.moments import engine, portable
 
 pytestmark = pytest.mark.filterwarnings("ignore::leastwise.LeastwiseWarning")
 
@@ -114,6 +115,8 @@ FITS = [
     ("y ~ a + zone | firm", {"se": "HC3", "weights": "w", "cv": 3}),
     ("y ~ a + gappy | firm + year", {"cluster": "firm", "se": "CR1"}),
     ("y ~ a | firm^year + zone + half", {"cv": 3, "se": "HC1"}),
+    ("y ~ a + C(year) + C(firm) | g^half", {"cluster": "firm", "frequency": "times"}),
+    ("y ~ a | firm^year", {"cluster": ["firm", "zone"], "weights": "w"}),
     ("y ~ a + b | firm", {"cluster": "year"}),
     ("y ~ a * b + C(g)", {"penalty": lw.Lasso()}),
     ("y ~ a + C(t)", {"penalty": lw.Ridge(1.0), "weights": "w"}),
@@ -125,7 +128,7 @@ FITS = [
 @pytest.mark.parametrize(("formula", "options"), FITS, ids=[formula for formula, _ in FITS])
 def test_every_kind_of_fit(to_device, monkeypatch, formula, options, on_host):
     if on_host:
-        monkeypatch.setattr(lw.moments.engine, "LARGE", 1000)
+        monkeypatch.setattr(engine, "LARGE", 1000)
     host = table()
     there = moved(host, to_device, on_host)
     got, want = (lw.fit(each, formula, **options) for each in (there, host))
@@ -306,28 +309,34 @@ def jobs(to_device, rows):
     X, noise, firm = rng.normal(size=(rows, 10)), rng.normal(size=rows), rng.integers(0, 20, rows)
     columns = {f"x{j}": to_device(column) for j, column in enumerate(X.T)}
     columns |= {"y": to_device(X.sum(1) + noise), "firm": to_device(firm)}
-    nearly_exact, X, y = to_device(X.sum(1) + 1e-3 * X[:, 0] * noise), to_device(X), columns["y"]
+    alike = to_device(np.column_stack([X[:, 0] + X[:, 1] / 100, X[:, 0], X[:, 2:]]))
+    target = to_device(2 * X[:, 0] + X[:, 1] / 100 + X[:, 2:].sum(1) + noise)
+    X, y, shop = to_device(X), columns["y"], to_device(np.arange(rows) % 200)
     plain, weights = "y ~ . - firm", to_device(rng.uniform(1, 2, rows))
     fitted = lw.fit(X, y)
     return {
         "plain": lambda: lw.fit(X, y),
         "weights": lambda: lw.fit(X, y, weights=weights, where="x1 > -1"),
-        "refined": lambda: lw.fit(X, nearly_exact),
+        "refined": lambda: lw.fit(alike, target),
         "HC3": lambda: lw.fit(columns, plain, se="HC3"),
         "cv": lambda: lw.fit(X, y, cv=5),
         "absorbed": lambda: lw.fit(columns, "y ~ . | firm"),
         "factor": lambda: lw.fit(columns, plain + " + C(firm)"),
+        "clusters": lambda: lw.fit(X, y, cluster=shop, se="CR1"),
         "predict": lambda: fitted.predict(X),
     }
 
 
 @pytest.mark.parametrize(
-    "job", ["plain", "weights", "refined", "HC3", "cv", "absorbed", "factor", "predict"]
+    "job", ["plain", "weights", "refined", "HC3", "cv", "absorbed", "factor", "clusters", "predict"]
 )
 def test_rows_stay_on_the_device(simulated, monkeypatch, job):
     """A hundred million rows, with every size a five-hundredth as large."""
     monkeypatch.setattr(arrays, "DEVICE_CELLS", arrays.DEVICE_CELLS // 500)
+    refinements, overlaps = [], portable.overlaps
+    monkeypatch.setattr(portable, "overlaps", lambda *a: refinements.append(1) or overlaps(*a))
     cost = simulated.cost_of(jobs(simulated, 200_000)[job])
+    assert bool(refinements) == (job == "refined")
     assert cost.operations <= 1000
     assert cost.waits <= 50
     assert cost.bytes < (400_000 if job == "cv" else 100_000)  # the folds' patterns are 330 kB

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from operator import and_
 
 import numpy as np
 
-from leastwise.arrays import Floats, Integers, Mask
+from leastwise.arrays import Array, Floats, Integers, Mask, as_float, looked_up
 from leastwise.design.encode import Encoder
 from leastwise.design.select import Sample
 from leastwise.model.record import Estimate
@@ -33,9 +34,9 @@ class Company:
         return _copies(self.shared, rows.groups, frequency) if self.shared else frequency
 
 
-def _copies(shared: Sequence[Mask], groups: Sequence[Integers], frequency: Floats | None) -> Floats:
-    counted = np.logical_and.reduce([*map(np.take, shared, groups)])
-    return np.where(counted, 1.0 if frequency is None else frequency, 0.0)
+def _copies(shared: Sequence[Mask], groups: Sequence[Integers], frequency: Array | None) -> Array:
+    counted = as_float(reduce(and_, map(looked_up, shared, groups)))
+    return counted if frequency is None else counted * frequency
 
 
 def _sizes(model: Estimate, shared: Sequence[Mask], sample: Sample) -> tuple[Floats, ...]:

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from leastwise.arrays import Floats, Mask
+from leastwise.arrays import Floats, Mask, fetched, namespace
 from leastwise.estimate.robust.alone import Company
 from leastwise.estimate.robust.decided import Deciders, Grouping
 from leastwise.estimate.robust.residuals import Residuals, one_copy
@@ -41,7 +41,7 @@ def by_column(residuals: Residuals, kind: str, column: str) -> Covariance:
     model, power, rank = residuals.model, _POWERS[kind], residuals.model.solution.rank
     grouping = Grouping(residuals, column, column_key(column))
     (found,), squares = totals(
-        residuals, [grouping.key], True, partial(_squares, residuals.company)
+        residuals, [grouping.key], True, partial(_squares, residuals.company), any_device=True
     )
     found.require_several(column)
     assert found.leverage is not None
@@ -107,9 +107,10 @@ def _squares(company: Company, rows: FittedRows) -> Floats:
     """The sums of the squares of the weighted residuals, and of the weights."""
     precision, copies = rows.sample.precision, company.copies(rows)
     if precision is None and copies is None:
-        return np.array([rows.residuals @ rows.residuals, rows.block.size])
-    weights = np.ones(rows.block.size) if precision is None else precision
-    return np.array([v @ (v if copies is None else v * copies) for v in (one_copy(rows), weights)])
+        return np.array([float(rows.residuals @ rows.residuals), rows.block.size])
+    weights = namespace(copies).ones_like(copies) if precision is None else precision
+    each = one_copy(rows), weights
+    return np.array(fetched([v @ (v if copies is None else v * copies) for v in each]))
 
 
 def _variances(found: Totals, rss: float, scores: float, weights: float) -> tuple[float, float]:

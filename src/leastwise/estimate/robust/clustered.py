@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from leastwise.arrays import Floats
+from leastwise.arrays import Floats, namespace, take
 from leastwise.design.cells import CellSums
 from leastwise.estimate.robust.decided import Deciders, Grouping
 from leastwise.estimate.robust.residuals import Residuals
@@ -20,7 +20,7 @@ _FEW = 30
 def clustered(residuals: Residuals, kind: str) -> Covariance:
     model, columns, n = residuals.model, residuals.model.spec.cluster, residuals.company.n
     keys = [column_key(name) for name in columns]
-    tables, nesting = totals(residuals, keys, bool(model.absorbed), _nesting)
+    tables, nesting = totals(residuals, keys, bool(model.absorbed), _nesting, any_device=True)
     meats, deciders = [table.meat() for table in tables], Deciders("cluster")
     for name, key, table, meat in zip(columns, keys, tables, meats, strict=False):
         table.require_several(name)
@@ -73,9 +73,10 @@ def _nesting(rows: FittedRows) -> Nesting:
         for name in spec.cluster if factor.column not in spec.cluster else ():
             assert rows.model.absorbed
             levels, clusters = rows.model.absorbed.factors[i].levels, as_labels(batch[name])
-            home = np.empty(len(levels), clusters.codes.dtype)
-            home[codes] = clusters.codes
-            crossed = (home.take(codes) != clusters.codes).any()
+            own = clusters.codes
+            home = namespace(own).empty(len(levels), dtype=own.dtype, device=own.device)
+            home[codes] = own
+            crossed = bool((take(home, codes) != own).any())
             pairs = None if crossed else CellSums.counted([Labels(codes, levels), clusters])
             found[i, name] = int(crossed), pairs
     return found

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from leastwise.arrays import Floats, Integers, as_float, to_host
+from leastwise.arrays import Array, Floats, Integers, as_float, bin_sums, per_row, to_host
 from leastwise.design.cells import CellSums
 from leastwise.errors import DataError, quote
 from leastwise.estimate.robust.alone import Company
@@ -108,12 +108,14 @@ def totals(
     with_facts: bool,
     also: Callable[[FittedRows], Any] = lambda rows: None,
     scores: Callable[[FittedRows], Floats] = lambda rows: rows.scores,
+    any_device: bool = False,
 ) -> tuple[list[Totals], Any]:
     """By each key and then, if there are two, by their pairs; and the sum of some other work."""
     model, company = residuals.model, residuals.company
     lengths = residuals.lengths if with_facts else None
     (cells, strips), other = residuals.run(
-        lambda rows: (_sums(keys, lengths, company, rows, scores(rows)), also(rows))
+        lambda rows: (_sums(keys, lengths, company, rows, scores(rows)), also(rows)),
+        any_device=any_device,
     )
     dense, facts = np.hsplit(cells.sums, [-_FACTS]) if lengths else (cells.sums, None)
     to_z, is_tame = model.whitening.rows, residuals.basis.is_own
@@ -139,7 +141,7 @@ def _sums(
             block, centre = _before_absorbing(rows, model.absorbed), model.absorbed.centre
         for strip, span in block.placed_strips():
             columns = Labels(strip.codes, np.arange(span.start, span.stop) - block.dense_width)
-            values = 1.0 if strip.values is None else to_host(as_float(strip.values))
+            values = 1.0 if strip.values is None else per_row(as_float(strip.values))
             strips.append(CellSums.counted([*clusters, columns], scores * values))
         block = Block(block.panels, block.size)
 
@@ -149,12 +151,16 @@ def _sums(
             return sums
         copies, precision = company.copies(rows), rows.sample.precision
         leverage = lengths(rows.block)
-        sizes = weight = np.bincount(codes, copies, count)
+
+        def total(values: Array | None) -> Floats:
+            return to_host(bin_sums(codes, count, values))
+
+        sizes = weight = total(copies)
         if precision is not None:
-            weight = np.bincount(codes, precision if copies is None else precision * copies, count)
+            weight = total(precision if copies is None else precision * copies)
         if rows.weights is not None:
             leverage *= rows.weights
-        return np.column_stack([sums, sizes, weight, np.bincount(codes, leverage, count)])
+        return np.column_stack([sums, sizes, weight, total(leverage)])
 
     return CellSums.of(clusters, add_up), tuple(strips)
 
