@@ -28,3 +28,9 @@ def test_rows_that_share_a_time_say_why_they_are_not_checked(shops):
     assert "share a value of 'year'" in str(
         lw.fit(shops, "sales ~ area", time="year").diagnostics()
     )
+
+
+def test_a_few_rows_are_not_said_to_scatter_evenly():
+    rows = {"x": [1, 2, 3, 4, 5, 6], "y": [1, 2.1, 2.8, 5, 2, 9]}
+    meaning = lw.fit(rows, "y ~ x").diagnostics()["meaning"][0]
+    assert "chance" in meaning and "even enough" not in meaning

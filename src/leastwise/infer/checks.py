@@ -52,10 +52,10 @@ def breusch_pagan(share: float, n: float, df: int, robust: bool, logged: bool) -
     statistic = n * share if df else math.nan
     p = _chi_square_p(statistic, df)
     uneven = p < _STRONG and share - df / n > _SHARE_THAT_MATTERS
-    meaning = (
-        f"The predictors explain {share:.1%} of the squared residuals: the scatter is "
-        f"{'uneven' if uneven else 'even enough'}."
-    )
+    verdict = f"the scatter is {'uneven' if uneven else 'even enough'}"
+    if not uneven and share > 0.1:
+        verdict = "with so few rows, that could be chance"
+    meaning = f"The predictors explain {share:.1%} of the squared residuals: {verdict}."
     if uneven and robust:
         meaning += " The robust standard errors allow for that; prediction intervals do not."
     advice = f"Use robust errors (--se HC3){_or_log(logged)}."
