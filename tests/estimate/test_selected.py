@@ -163,3 +163,13 @@ def test_it_is_saved_drawn_and_written_by_the_command(shops, command, tmp_path, 
     assert fit.selection["terms"][-1] in (tmp_path / "t.csv").read_text()
     assert fit.plot("selection").data[0].y.tolist() == fit.selection["bic"].to_list()
     assert "+ area" in command(*words, "--report", "r.html").out
+
+
+def test_a_level_that_the_folds_lack_does_not_shift_their_sizes(shops):
+    """A fold's zone + staff has two slopes, but says nothing of the two that zone alone has."""
+    zone = shops.zone.mask(shops.zone == "west", "east").mask(shops.day >= 270, "west")
+    sales = 1000 * (zone == "north") + 50 * shops.staff + shops.age
+    rows = shops.assign(zone=zone, sales=sales)
+    fit = lw.select(rows, "sales ~ zone + staff", criterion="cv", time="day")
+    assert fit.formula == "sales ~ zone + staff"
+    assert fit.selection["adj_r2"][0] == 0

@@ -33,7 +33,7 @@ _METHODS: dict[str, Callable[[Candidates], list[Subset]]] = {
 def selected(training: TrainingSet, options: Options) -> Estimate:
     search, spec = options.search, training.spec
     assert search
-    full, _, subsets = _searched(training, options, search)
+    full, candidates, subsets = _searched(training, options, search)
     members = np.array(
         [[t in each.terms for t in range(len(spec.terms))] for each in subsets], bool
     )
@@ -47,7 +47,7 @@ def selected(training: TrainingSet, options: Options) -> Estimate:
         spec.intercept,
         full.total,
         full.variance,
-        _errors(training, options, search, subsets) if search.criterion == "cv" else None,
+        _errors(training, options, candidates, subsets) if search.criterion == "cv" else None,
     )
     data = replace(training.data, spec=_reduced(spec, subsets[selection.chosen].terms))
     chosen = TrainingSet(data, training.folds)
@@ -110,17 +110,20 @@ def _term_called(spec: Spec, word: str) -> int:
 
 
 def _errors(
-    training: TrainingSet, options: Options, search: Search, subsets: Sequence[Subset]
+    training: TrainingSet, options: Options, whole: Candidates, subsets: Sequence[Subset]
 ) -> Floats:
     """Each size's cross-validated error, with each fold's terms chosen without its rows."""
-    assert training.data.split
+    assert training.data.split and options.search
     design = training.reduction().design
     sizes, squares, weight = [each.size for each in subsets], np.zeros(len(subsets)), 0.0
     for held, others in training.data.split.holdout.turns(training.folds).items():
         if not (scored := training.subset([held]).reduction()).counts.rows:
             continue
-        fold, candidates, own = _searched(training.subset(others), options, search)
-        nearest = np.searchsorted([each.size for each in own], sizes, "right").clip(1) - 1
+        fold, candidates, own = _searched(training.subset(others), options, options.search)
+        # A factor counts with all its levels, though the fold may lack some.
+        lacking = [len(a) - len(b) for a, b in zip(whole.slopes, candidates.slopes, strict=True)]
+        counted = np.array([each.size + sum(lacking[t] for t in each.terms) for each in own])
+        nearest = [np.flatnonzero(counted <= size).max(initial=0) for size in sizes]
         vectors = _residuals(fold, [candidates.coefficients(each) for each in own])[nearest]
         moments, places = scored.moments_in(design), fold.design.places_in(design)
         wide, centre = np.zeros((len(sizes), design.width)), np.zeros(design.width)

@@ -31,7 +31,8 @@ class Selection:
         """As R's leaps has them, so AIC and BIC differ from a fit's own by a constant."""
         n, count = self.n, self.sizes + self.intercept
         with np.errstate(all="ignore"):
-            left = np.where(count < n, self.rss / self.total, np.nan)
+            share = np.where(self.sizes, self.rss / self.total, 1)  # with no terms, exactly
+            left = np.where(count < n, share, np.nan)
             misfit = n * np.log(left.clip(1e-24))  # any less is rounding, and no reason to grow
             found = {
                 "rss": self.rss,
