@@ -202,9 +202,10 @@ ON_SCREEN = """(panel, point) => {
 
 def test_a_row_behind_the_surface_has_its_tooltip(opened, tmp_path):
     rows = {"a": [0, 0, 9, 9, 4.5], "b": [0, 9, 0, 9, 4.5], "y": [0, 20, 0, 20, 8]}
-    lw.fit(rows, "y").report(tmp_path / "report.html")
+    lw.fit(rows, "y", solver=lw.GradientDescent()).report(tmp_path / "report.html")
     with opened(tmp_path / "report.html") as page:
         scene = shown(page, "#plane .panel")
+        page.press(".player input", "ArrowLeft")  # it must hold once the surface has moved, too
         scene.evaluate("() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
         page.mouse.move(*scene.evaluate(ON_SCREEN, [4.5, 4.5, 8]), steps=2)
         scene.locator(".hovertext", has_text="row 4").wait_for(timeout=20_000)

@@ -43,7 +43,7 @@ def test_the_equation_the_quality_and_the_effects_lead(data, tmp_path):
         f"Where b is {b[1]} rather than {b[0]}, there is no clear difference in y.",
         "They were chosen by importance",
         "std. error",
-        "Fine Is the scatter even? Breusch-Pagan",
+        "Fine Is any uneven scatter allowed for? Breusch-Pagan",
         "holds the values of the 400 rows",
     ]
     places = [text.index(part) for part in expected]

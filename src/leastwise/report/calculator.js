@@ -103,3 +103,7 @@ form.addEventListener("input", update);
 form.addEventListener("submit", (event) => event.preventDefault());
 form.querySelector("button").addEventListener("click", restart);
 restart();
+// On paper, a changed value must not be folded away from the prediction that rests on it.
+addEventListener("beforeprint", () => {
+  for (const { input, read, start } of fields) if (read() !== start) input.closest("details")?.setAttribute("open", "");
+});

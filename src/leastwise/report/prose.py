@@ -15,8 +15,14 @@ from leastwise.show.numbers import number, share
 
 _HELD_OUT = {"test": "on held-out rows", "cv": "in cross-validation"}
 _QUESTIONS = {
-    "Breusch-Pagan": ("Is the scatter even?", "its misses are larger for some kinds of row"),
-    "Durbin-Watson": ("Are the rows independent?", "neighbouring rows miss in related ways"),
+    "Breusch-Pagan": (
+        "Is any uneven scatter allowed for?",
+        "its misses are larger for some kinds of row",
+    ),
+    "Durbin-Watson": (
+        "Are any links between rows allowed for?",
+        "neighbouring rows miss in related ways",
+    ),
     "Jarque-Bera": ("Are the misses bell-shaped?", "its misses are lopsided, or a few are huge"),
     "RESET": ("Is the shape right?", "the data bends in a way that it does not follow"),
     "Condition number": ("Are the predictors distinct?", "some predictors nearly repeat others"),
