@@ -75,7 +75,7 @@ def rolling(
         window: A count of rows, a duration like "30d", or "expanding".
         by: Columns whose groups each have their own windows.
         min_rows: The fewest rows of a window that is given: by default, the count, or else 1.
-        output: A CSV or Parquet file to write, at any size. The result is then its number of rows.
+        output: A CSV, Parquet or Excel file to write. The result is then its number of rows.
         options: time, which orders the rows; weights, frequency, where, intercept, complete and
             scale; and the file options, all as for `fit`.
     """

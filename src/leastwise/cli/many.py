@@ -77,7 +77,7 @@ def each(
 @value("--time", "COL", "The column that orders the rows.")
 @_by
 @value("--min-rows", "N", "The fewest rows of a window that is given.", type=int)
-@value("--output", "FILE", "Write the windows as CSV or Parquet, at any size.")
+@value("--output", "FILE", "Write the windows as CSV, Parquet or Excel.")
 @_plot
 @arguments.as_json
 @arguments.some_model_options("where", "weights", "frequency", "scale")

@@ -108,8 +108,3 @@ class Pass(Generic[T]):
     """Whether the work needs the rows' positions and line numbers."""
     cells: bool = False
     """Whether it needs every cell as the source holds it."""
-
-
-def each_of(jobs: dict[str, Work]) -> Work:
-    """Work that does several jobs on one view of the rows, and gives a dict of their results."""
-    return lambda rows: {key: job(rows) for key, job in jobs.items()}
