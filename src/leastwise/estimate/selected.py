@@ -8,7 +8,7 @@ import numpy as np
 from leastwise.arrays import Floats
 from leastwise.design.spec import Spec, Term
 from leastwise.errors import DataError, FormulaError, OptionError, option, quote, suggestion
-from leastwise.estimate.least_squares import closed_form
+from leastwise.estimate.least_squares import closed_form, optimum_among
 from leastwise.estimate.training import TrainingSet
 from leastwise.formula.grammar import parse
 from leastwise.formula.syntax import backticked, text, walk
@@ -33,7 +33,7 @@ _METHODS: dict[str, Callable[[Candidates], list[Subset]]] = {
 def selected(training: TrainingSet, options: Options) -> Estimate:
     search, spec = options.search, training.spec
     assert search
-    full, candidates, subsets = _searched(training, options, search)
+    full, candidates, subsets = _searched(training, search)
     members = np.array(
         [[t in each.terms for t in range(len(spec.terms))] for each in subsets], bool
     )
@@ -47,7 +47,7 @@ def selected(training: TrainingSet, options: Options) -> Estimate:
         spec.intercept,
         full.total,
         full.variance,
-        _errors(training, options, candidates, subsets) if search.criterion == "cv" else None,
+        _errors(training, search, candidates, subsets) if search.criterion == "cv" else None,
     )
     data = replace(training.data, spec=_reduced(spec, subsets[selection.chosen].terms))
     chosen = TrainingSet(data, training.folds)
@@ -55,9 +55,7 @@ def selected(training: TrainingSet, options: Options) -> Estimate:
     return replace(closed_form(chosen, options), selection=selection)
 
 
-def _searched(
-    training: TrainingSet, options: Options, search: Search
-) -> tuple[Estimate, Candidates, list[Subset]]:
+def _searched(training: TrainingSet, search: Search) -> tuple[Estimate, Candidates, list[Subset]]:
     spec = training.spec
     variables = [set(term.variables) for term in spec.terms]
     margins = [
@@ -69,7 +67,7 @@ def _searched(
     named = {_term_called(spec, str(word)) for word in search.keep}
     forced = frozenset(named.union(*(margins[term] for term in named)))
     _refuse_beyond_limits(spec, search, len(spec.terms) - len(forced), 0)
-    full = closed_form(training, options)
+    full = optimum_among(training)  # never of least norm, which has no coordinates to search in
     _refuse_beyond_limits(spec, search, 0, len(full.design.columns))
     if full.df < 1 and (search.method != "forward" or search.criterion != "cv"):
         raise DataError(
@@ -110,16 +108,16 @@ def _term_called(spec: Spec, word: str) -> int:
 
 
 def _errors(
-    training: TrainingSet, options: Options, whole: Candidates, subsets: Sequence[Subset]
+    training: TrainingSet, search: Search, whole: Candidates, subsets: Sequence[Subset]
 ) -> Floats:
     """Each size's cross-validated error, with each fold's terms chosen without its rows."""
-    assert training.data.split and options.search
+    assert training.data.split
     design = training.reduction().design
     sizes, squares, weight = [each.size for each in subsets], np.zeros(len(subsets)), 0.0
     for held, others in training.data.split.holdout.turns(training.folds).items():
         if not (scored := training.subset([held]).reduction()).counts.rows:
             continue
-        fold, candidates, own = _searched(training.subset(others), options, options.search)
+        fold, candidates, own = _searched(training.subset(others), search)
         # A factor counts with all its levels, though the fold may lack some.
         lacking = [len(a) - len(b) for a, b in zip(whole.slopes, candidates.slopes, strict=True)]
         counted = np.array([each.size + sum(lacking[t] for t in each.terms) for each in own])
