@@ -32,7 +32,7 @@ def test_the_examples_run(page, command, tmp_path, monkeypatch, capsys):
             done = command(*shlex.split(line, comments=True))
             assert done.code == 0, (line, done.err)
             printed += done.out
-        if shown:
+        if shown and ".venv" not in code:  # the next test runs that one
             pattern = "(?:.*\n)*?".join(map(re.escape, re.split(r"(?m)^\.\.\.\n", shown)))
             assert re.fullmatch(pattern, printed), printed
 

@@ -167,3 +167,10 @@ def test_many_rows_and_terms_make_a_small_page(tmp_path):
     text = words(lw.fit(x, x.sum(axis=1) + rng.normal(size=100_000), test=0.2), tmp_path)
     assert "seeded sample" in text and "first 48 of 60 predictors" in text
     assert (tmp_path / "report.html").stat().st_size < 8e6
+
+
+def test_a_fall_and_its_interval_are_both_told_as_lower(data, tmp_path):
+    data = data.with_columns(y=-pl.col("y"))
+    fit, oracle = lw.fit(data, "y ~ a + b"), smf.ols("y ~ a + b", data.to_pandas()).fit()
+    low, high = oracle.conf_int().loc["a"] * span(fit.importance().select("from", "to").row(0))
+    assert f"95% interval: {-high:.3g} to {-low:.3g} lower" in words(fit, tmp_path)

@@ -71,7 +71,8 @@ def _finding(model: Model, swing: Swing, moves: Sequence[Move], df: int, level: 
         return Finding(names, where, "the data cannot say what goes with that alone")
     counts = [rows for move in moves for rows in (move.start_rows, move.end_rows)]
     fewest = min((rows for rows in counts if rows <= FEW_ROWS), default=None)
-    doubt = f"{100 * level:g}% interval: {number(low, 3)}{sign} to {number(high, 3)}{sign}"
+    ends = [number(end, 3) + sign for end in ((-high, -low) if high < 0 else (low, high))]
+    doubt = f"{100 * level:g}% interval: {' to '.join(ends)}" + " lower" * (high < 0)
     doubt = "" if math.isnan(low) else doubt + ", widened for picking the extremes" * (pairs > 1)
     beyond = " over and above their separate differences" * (len(moves) > 1)
     is_clear = bool(size) and not low < 0 < high
