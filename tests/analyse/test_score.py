@@ -55,7 +55,7 @@ def test_the_commands_count_what_is_left_out(shops, command, tmp_path, monkeypat
         fit.score(NEW.assign(staff=0))
 
 
-def test_show_prints_the_models_of_groups(shops, command):
+def test_show_prints_the_models_of_groups(shops, command, tmp_path):
     fits = lw.fit_each(shops, "sales ~ area", by="zone")
-    fits.save("each.json")
-    assert command("show", "each.json").out == f"{fits}\n"
+    fits.save(tmp_path / "each.json")
+    assert command("show", tmp_path / "each.json").out == f"{fits}\n"
