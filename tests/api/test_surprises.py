@@ -71,7 +71,7 @@ def test_a_shifted_log_comes_back_in_the_targets_units(shops):
 
 def test_checks_that_do_not_apply_do_not_cost_the_fit(shops, command, tmp_path):
     shops.to_csv(tmp_path / "shops.csv", index=False)
-    done = command("fit", tmp_path / "shops.csv", "sales ~ area | firm", "--diagnostics")
+    done = command("fit", tmp_path / "shops.csv", "sales ~ area | firm + year", "--diagnostics")
     assert (done.code, "ANOVA" in done.out, "absorbed" in done.err) == (0, True, True)
 
 

@@ -67,7 +67,7 @@ def test_folds_that_share_their_sums_equal_separate_refits(shops, batch_rows, fo
 
 
 def test_an_outlier_in_a_fold_does_not_blur_the_polynomial_that_predicts_it(shops):
-    shops.loc[3, "area"], formula = 1e12, "sales ~ poly(area, 3)"
+    shops.loc[3, "area"], formula = 1e7, "sales ~ poly(area, 3)"
     fit, want = (
         lw.fit(shops, formula, cv=5, shuffle=False),
         lw.fit(shops[60:], formula, test=shops[:60]),

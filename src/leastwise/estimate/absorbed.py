@@ -38,9 +38,6 @@ from leastwise.solve.solution import TARGET, Problem
 _Sums: TypeAlias = tuple[tuple[CellSums, ...], Crossings | None]
 """For each factor, its levels' counts, weights and sums; and, if there are several, their links."""
 
-_FOLD_TOLERANCE = 1e-7
-"""A fold's correction is itself slight, and its error averages out of the score."""
-
 
 def absorbing(training: TrainingSet, options: Options) -> Estimate:
     own, whole = determined(training), training.whole.reduction()
@@ -89,7 +86,7 @@ def _of_whole(whole: TrainingSet) -> Absorbed:
         else:  # no fold needs sums of its own
             sums = whole.run(prepare(whole), any_device=True)
         moments = reduction.moments_in(reduction.design)
-        whole.kept["effects"] = _solved(sums, moments, whole.spec.weights is not None, TOLERANCE)
+        whole.kept["effects"] = _solved(sums, moments, whole.spec.weights is not None)
     return whole.kept["effects"]  # type: ignore[no-any-return]
 
 
@@ -137,13 +134,13 @@ def _level_sums(
     return tuple(each), Crossings((meetings.distinct_if_cheap(),))
 
 
-def _solved(sums: _Sums, moments: Moments, has_counts: bool, tolerance: float) -> Absorbed:
+def _solved(sums: _Sums, moments: Moments, has_counts: bool) -> Absorbed:
     """`moments` are of the columns that were summed."""
     (each, crossings), width = sums, len(moments.centre)
     _, codes, weights = crossings.among(each) if crossings else Meetings((), (), None)
     spreads = np.sqrt(moments.gram.diagonal()[1:] / moments.weight)
     tables = [own.sums[:, :width] for own in each]
-    found = multiway(tables, codes, weights, spreads, tolerance, ordered_map)
+    found = multiway(tables, codes, weights, spreads, TOLERANCE, ordered_map)
     factors = (
         Effects(
             own.cells if len(own.levels) > 1 else own.levels[0],
@@ -169,15 +166,13 @@ def _corrected(absorbed: Absorbed, within: Moments, sums: _Sums) -> tuple[Absorb
     """From the whole's effects, and some rows net of them, to those rows' own."""
     gram, factors, explained = within.gram.copy(), [], np.zeros_like(within.gram[1:, 1:])
     sums = tuple(map(_occupied, sums[0])), sums[1]
-    changes = _solved(sums, within, False, _FOLD_TOLERANCE)
+    changes = _solved(sums, within, False)
     for whole, change, own in zip(absorbed.factors, changes.factors, sums[0], strict=True):
         explained += own.sums[:, 1 : len(gram)].T @ change.table
         levels, table = whole.levels[change.levels], whole.table[change.levels] + change.table
         factors.append(replace(change, levels=levels, parts=whole.parts, table=table))
     gram[1:, 1:] -= (explained + explained.T) / 2
     gram[0, 1:] = gram[1:, 0] = 0
-    noise = within.noise + (within.gram - gram).diagonal().clip(0) * (
-        EPSILON if len(factors) == 1 else 100 * _FOLD_TOLERANCE**2
-    )
+    noise = within.noise + (within.gram - gram).diagonal().clip(0) * EPSILON
     changes = replace(changes, factors=tuple(factors), centre=absorbed.centre, total=absorbed.total)
     return changes, replace(within, gram=gram, noise=noise)

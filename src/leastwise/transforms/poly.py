@@ -84,7 +84,8 @@ def _recurrence(call: Node, moments: Moments, mean: float, spread: float) -> tup
     solution = solve(moments, problem).solution
     if len(solution.nulls):
         raise DataError(
-            f"{quote(text(call))} needs more distinct values than its degree. Lower it."
+            f"{quote(text(call))} needs more distinct values than its degree. Lower it, or look "
+            "for a value so far out that the others seem alike beside it."
         )
     coefficients = solution.root()
     leading = coefficients.diagonal()
