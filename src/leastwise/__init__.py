@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from leastwise.moments.warm import warm_up
     from leastwise.options.methods import ElasticNet, GradientDescent, Lasso, Ridge
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [  # noqa: RUF022
     "fit", "select", "load", "compare", "describe", "plot", "warm_up", "Fit", "Comparison",
