@@ -26,11 +26,32 @@ MODELS = {
     "descent": ("sales ~ area", {"solver": lw.GradientDescent(1e-5, 20), "test": 0.3}),
     "lasso": ("sales ~ area + age", {"penalty": lw.Lasso(), "na": [-1, "?"]}),
 }
+OLD = [*MODELS]
+MODELS |= {
+    "filled": (
+        "log(sales) ~ ns(area, 3) + cut(age, 3) + C(staff, min_rows=38) + offset(w / 100)",
+        {"missing": "fill", "cv": "loo"},
+    ),
+    "panel": ("sales ~ area | firm + zone^year + staff", {"cluster": ["firm", "year"]}),
+    "serial": ("sales ~ area", {"se": "HAC", "time": "year", "test": 0.2}),
+    "positive": (
+        "sales ~ area + I(-staff)",
+        {"positive": True, "penalty": lw.Lasso(alphas=[1, 10], rule="1se")},
+    ),
+    "selected": ("sales ~ area + zone + age", {"criterion": "cv"}),
+}
+SAVED = [
+    (version, name)
+    for version in range(1, migrations.FORMAT + 1)
+    for name in (OLD if version < 3 else MODELS)
+]
 
 
 def fitted(name):
-    formula, options = MODELS[name]
-    return lw.fit(support.shops(), formula, **options)
+    (formula, options), rows = MODELS[name], support.shops()
+    if name == "filled":
+        rows.loc[20:40, "area"] = None
+    return (lw.select if name == "selected" else lw.fit)(rows, formula, **options)
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -55,8 +76,7 @@ def test_predictions_do_not_depend_on_the_kernels(monkeypatch):
     assert fit.intervals(rows).equals(compiled)
 
 
-@pytest.mark.parametrize("name", MODELS)
-@pytest.mark.parametrize("version", range(1, migrations.FORMAT + 1))
+@pytest.mark.parametrize(("version", "name"), SAVED)
 def test_every_format_still_opens_whole(version, name):
     """Against what the release that wrote the file gave for it."""
     loaded = lw.load(FIXTURES / f"format-{version}-{name}.json")
