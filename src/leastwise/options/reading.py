@@ -2,6 +2,7 @@
 
 import codecs
 import numbers
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -11,6 +12,8 @@ from leastwise.options.declare import Declared, one_of, option, optional, severa
 
 def _spellings(name: str, value: Any) -> tuple[str, ...]:
     """A number is spelled as a file would spell it: -99, not -99.0."""
+    if isinstance(value, Mapping):
+        raise OptionError(f"{name} holds for every column, so give a list like [-99], not a dict.")
     return tuple(
         str(each).removesuffix(".0") if isinstance(each, numbers.Real) else str(each)
         for each in several(name, value)

@@ -11,6 +11,7 @@ from leastwise.options.declare import whole
 _DURATION = re.compile(r"([1-9][0-9]{0,8}) ?(ms|s|min|h|d|w|mo|q|y)")
 _MICROSECONDS = {"ms": 10**3, "s": 10**6, "min": 6 * 10**7, "h": 36 * 10**8}
 _DAYS, _MONTHS = {"d": 1, "w": 7}, {"mo": 1, "q": 3, "y": 12}
+_MICROSECOND = datetime.timedelta(microseconds=1)
 _LONGEST_YEARS = 10_000
 
 
@@ -45,8 +46,10 @@ class Window(NamedTuple):
 
 
 def _parsed(window: Any) -> Window:
-    if isinstance(window, datetime.timedelta) and window > datetime.timedelta(0):
-        return Window(microseconds=window // datetime.timedelta(microseconds=1))
+    if isinstance(window, datetime.timedelta) and window >= _MICROSECOND:
+        return Window(microseconds=window // _MICROSECOND)
+    if type(window).__name__ == "timedelta64":  # NumPy's would pass for a count of rows
+        window = str(window)
     if window is None or (isinstance(window, str) and window.lower() == "expanding"):
         return Window()
     if not isinstance(window, str) or window.isdecimal():
