@@ -112,3 +112,10 @@ def test_a_value_outside_the_training_range_warns_with_the_range(kernels):
     ) as seen:
         fit.predict({"x": [2, np.nan, 7], "z": [2, 4, 4]})
     assert seen[0].filename == __file__
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_row_that_is_refused_is_not_said_to_be_averaged(shops):
+    fit = lw.fit(shops.assign(twice=2 * shops.area), "sales ~ area + twice + zone", missing="fill")
+    rows = pd.DataFrame({"area": [50.0], "twice": [7.0], "zone": [None]}).astype({"zone": "string"})
+    assert np.isnan(fit.predict(rows, unseen="null")).all()

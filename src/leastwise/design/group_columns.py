@@ -35,8 +35,8 @@ def bind_grouped(source: Source, formula: str, roles: Roles, by: Sequence[str]) 
 
 
 def group_columns(source: Source, by: Sequence[object]) -> tuple[str, ...]:
-    if not all(isinstance(name, str) for name in by):
-        raise OptionError(f"by takes the names of columns, not {quote(by[0])}.")
+    if others := [name for name in by if not isinstance(name, str)]:
+        raise OptionError(f"by takes the names of columns, not {quote(others[0])}.")
     return tuple(dict.fromkeys(source.match(str(name)) for name in by))
 
 

@@ -30,7 +30,7 @@ def column_errors(
         return max(relative.get(name, EPSILON) for name in columns_in(node))
 
     def of_summands(node: Node) -> float:
-        """A difference keeps the error of its large operands, however small it is it"""
+        """A difference keeps the error of its large operands, however small it is."""
         if node.op == "name":
             return relative.get(str(node.value), 0) * largest.get(str(node.value), 0)
         return sum(map(of_summands, node.args)) if node.op in "+-" else 0.0

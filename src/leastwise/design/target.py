@@ -33,6 +33,12 @@ def outcome(target: Variable) -> tuple[Node, float]:
     return inner, shift
 
 
+def smeared(target: Variable, medians: Array, smearing: Array | float) -> Array:
+    """A logged target's averages, from its predictions in its own units."""
+    shift = outcome(target)[1]
+    return (medians + shift) * smearing - shift
+
+
 def units(target: Variable) -> str:
     if not is_transformed(target):
         return target.label

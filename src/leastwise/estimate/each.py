@@ -19,6 +19,7 @@ from leastwise.estimate.alone import fit_alone
 from leastwise.estimate.fit import assembled
 from leastwise.estimate.group_residuals import group_residuals
 from leastwise.estimate.robust import classical
+from leastwise.estimate.usable import LARGEST, SMALLEST
 from leastwise.infer.covariance import Covariance
 from leastwise.model.groups import GroupModels
 from leastwise.model.record import Estimate, Model
@@ -42,7 +43,6 @@ _STACKED_OPTIONS = {
     "scheduler",
 }
 _STACKED_ERRORS = ("classical", "HC0", "HC1", "HC2", "HC3")
-_LARGEST, _SMALLEST = 1e140, 1e-140
 
 
 def fit_groups(
@@ -140,7 +140,7 @@ def _out_of_range(found: GroupReduction) -> Integers:
     """The groups that have a column whose squares float64 cannot hold."""
     assert found.sums
     sizes = np.maximum(found.sums.ranges[1], -found.sums.ranges[0])
-    return np.flatnonzero(((sizes > _LARGEST) | ((sizes > 0) & (sizes < _SMALLEST))).any(axis=0))
+    return np.flatnonzero(((sizes > LARGEST) | ((sizes > 0) & (sizes < SMALLEST))).any(axis=0))
 
 
 def _losses(found: GroupReduction, by: Sequence[str]) -> list[str]:

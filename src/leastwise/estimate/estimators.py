@@ -21,12 +21,6 @@ class Estimator(NamedTuple):
     """What to do when one that is listed before it is asked for too."""
 
 
-def _absorbing(training: TrainingSet, options: Options) -> Estimate:
-    from leastwise.estimate.absorbed import absorbing  # which a plain fit need not wait for
-
-    return absorbing(training, options)
-
-
 ESTIMATORS = (
     Estimator(
         later("estimate.penalised:penalised"), "penalty", lambda options, spec: options.penalty
@@ -49,7 +43,7 @@ ESTIMATORS = (
         "Choose the terms first, and then fit their formula.",
     ),
     Estimator(
-        _absorbing,
+        later("estimate.absorbed:absorbing"),
         "absorbed effects",
         lambda options, spec: spec.absorbed,
         "Put the factor before the |, as C(column).",

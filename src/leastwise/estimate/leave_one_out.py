@@ -18,6 +18,7 @@ from leastwise.passes.fitted import FittedRows
 def require_leverage(options: Options, spec: Spec) -> None:
     obstacles = {
         "a penalty": options.penalty,
+        "positive": options.positive,  # leverage cannot see a bound that holds without one row
         "a choice of terms": options.search,
         "cluster, whose rows are not independent": spec.cluster,
         "time, since later rows would predict earlier ones": spec.time is not None,
@@ -29,10 +30,10 @@ def require_leverage(options: Options, spec: Spec) -> None:
 
 
 def each_left_out(estimate: Estimate, scale: str, sample: Sample) -> tuple[Score, Sample]:
-    """The score, and the rows that it is of. The others alone decide a coefficient."""
-    rows = FittedRows(estimate, sample) if sample.batch.size else None
-    if rows is None:
+    """The score, and the rows that it is of. Each of the others alone decides a coefficient."""
+    if not sample.batch.size:
         return score_of(estimate.spec, scale, sample, np.zeros(0), None)
+    rows = FittedRows(estimate, sample)
     if not math.isfinite(rows.residuals.sum()):
         raise NotFinite
     leverage = rows.leverage()

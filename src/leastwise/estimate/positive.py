@@ -39,8 +39,6 @@ def bounded_terms(design: Design) -> Mask:
 
 
 def non_negative(training: TrainingSet, options: Options) -> Estimate:
-    if options.cv == "loo":  # its shortcut cannot see a bound that holds without one row
-        raise OptionError("cv='loo' does not go with positive. Give a number of folds, like 10.")
     estimate = closed_form(training, options)
     design, bounded = estimate.design, bounded_terms(estimate.design)
     if (estimate.solution.coef[bounded] >= 0).all():

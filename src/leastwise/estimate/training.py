@@ -86,7 +86,7 @@ class TrainingSet:
     def first_precision(self) -> Precision:
         if "first" not in (kept := self.whole.kept):
             source, earlier = self.data.source, self.earlier
-            width = earlier.design.width if earlier and earlier.design else self.spec.dense_width
+            width = earlier.design.width if earlier else self.spec.dense_width
             kept["first"] = first_precision(
                 source.rough_rows(), width, source.is_text, bool(earlier), pilot_of(self.data)
             )

@@ -10,7 +10,8 @@ from leastwise.errors import DataError, counted, printable, quote
 from leastwise.formula.syntax import backticked, text
 from leastwise.read.cells.periods import are_periods
 
-_LARGEST, _SMALLEST = 1e140, 1e-140
+LARGEST, SMALLEST = 1e140, 1e-140
+"""The sizes of column whose squares float64 can hold and sum."""
 
 
 def require_usable(counts: Counts, spec: Spec, from_dot: Sequence[str]) -> None:
@@ -33,7 +34,7 @@ def require_usable(counts: Counts, spec: Spec, from_dot: Sequence[str]) -> None:
         if (
             least <= most
             and (size := most if most > -least else -least)
-            and not _SMALLEST <= size <= _LARGEST
+            and not SMALLEST <= size <= LARGEST
         ):
             raise DataError(
                 f"Column {quote(name)} has values of about {size:.0e}, whose squares float64 "

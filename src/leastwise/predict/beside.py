@@ -107,7 +107,7 @@ def _copy(
 def _fresh_names(names: list[str], taken: tuple[str, ...]) -> dict[str, str]:
     """Names for the new columns, all with one suffix if any would repeat an input column's."""
     folded, count, suffix = {name.casefold() for name in taken}, 1, ""
-    while any(name + suffix in folded for name in names):
+    while any(name.casefold() + suffix in folded for name in names):
         count += 1
         suffix = f"_{count}"
     return {name: name + suffix for name in names}

@@ -50,6 +50,13 @@ class Refusal(NamedTuple):
         return DataError(f"At {batch.place(int(self.rows[0]))}, {self.why(0)}")
 
 
+def raise_first(refusals: list[Refusal], batch: Batch, on_unseen: str | None) -> None:
+    """A missing value is no error, and nor is an unknown row if `on_unseen` is "null"."""
+    allowed = ("missing", "unknown") if on_unseen == "null" else ("missing",)
+    if errors := [refusal for refusal in refusals if refusal.cause not in allowed]:
+        raise min(errors, key=lambda refusal: refusal.rows[0]).error(batch)
+
+
 class _Refused(Exception):
     def __init__(self, cause: Cause, bad: Mask, why: Callable[[int], str]) -> None:
         self.cause, self.bad, self.why = cause, bad, why
@@ -119,7 +126,7 @@ def forecast(model: Estimate, batch: Batch, averages: bool | None = None) -> For
             careful = True
         except _Refused as refused:
             found.refusals.append(_refusal(refused, found.usable))
-            found.usable = found.usable.keep(~refused.bad)
+            found.usable, found.averaged = found.usable.keep(~refused.bad), {}
     return found
 
 

@@ -12,7 +12,7 @@ from leastwise.design.encode import Encoder
 from leastwise.design.layout import Design
 from leastwise.design.select import weights_in
 from leastwise.design.shown import shown_level
-from leastwise.design.target import in_units, log_of_base, outcome
+from leastwise.design.target import in_units, log_of_base, smeared
 from leastwise.errors import counted, quote, warn
 from leastwise.infer.linear import critical_t
 from leastwise.model.groups import GroupModels
@@ -23,7 +23,7 @@ from leastwise.options.declare import one_of
 from leastwise.passes.base import Pass, View
 from leastwise.passes.dataset import Dataset
 from leastwise.passes.new_rows import new_dataset
-from leastwise.predict.forecast import Refusal, forecast
+from leastwise.predict.forecast import Refusal, forecast, raise_first
 from leastwise.predict.predictor import BOUNDS, Predictor
 from leastwise.read.batch import Batch, as_labels, is_missing
 from leastwise.read.source import Source
@@ -70,11 +70,8 @@ class GroupPredictor:
     def table(self, source: Source) -> Table:
         """It refuses a row that no group knows, and warns of those that only their own cannot."""
         data = self.dataset(source)
-        parts, lacking, whys = data.run(Pass(self._strictly, self.view, ordered=True)) or (
-            [],
-            0,
-            [],
-        )
+        found = data.run(Pass(self._strictly, self.view, ordered=True))
+        parts, lacking, whys = found or ([], 0, [])
         self.warn(data)
         if lacking:
             warn(f"There is no prediction for {counted(lacking, 'row')}. {whys[0]}")
@@ -121,9 +118,7 @@ class GroupPredictor:
 
     def _strictly(self, batch: Batch) -> tuple[list[Table], int, list[str]]:
         table, refusals, lacking = self.predicted(batch)
-        allowed = ("missing", "unknown") if str(self.unseen).lower() == "null" else ("missing",)
-        if errors := [refusal for refusal in refusals if refusal.cause not in allowed]:
-            raise min(errors, key=lambda refusal: refusal.rows[0]).error(batch)
+        raise_first(refusals, batch, str(self.unseen).lower())
         count = len(np.unique(np.concatenate([[], *(each.rows for each in lacking)])))
         return [table], count, [str(each.error(batch)) for each in lacking[:1]]
 
@@ -160,15 +155,14 @@ class GroupPredictor:
         if self.scale == "target":
             ends = [in_units(spec.target, end) for end in ends]
             if self.level and models.smearing is not None:
-                shift = outcome(spec.target)[1]
-                ends.append((ends[0] + shift) * models.smearing[which] - shift)
+                ends.append(smeared(spec.target, ends[0], models.smearing[which]))
         spread = (to_host(found.spread(end)) for end in ends)
         table = dict(zip(self._own_keys(models), spread, strict=True))
         return table, found.refusals, rows.rows[np.isnan(values)]
 
     def _own_keys(self, models: GroupModels) -> list[str]:
-        smeared = self.scale == "target" and bool(log_of_base(models.spec.target))
-        return ["prediction", *[*BOUNDS, *["average"] * smeared] * bool(self.level)]
+        has_average = self.scale == "target" and bool(log_of_base(models.spec.target))
+        return ["prediction", *[*BOUNDS, *["average"] * has_average] * bool(self.level)]
 
     def _key(self, key: str, models: GroupModels) -> str:
         return key if len(self.targets) == 1 else f"{key}({models.spec.target.label})"

@@ -7,7 +7,7 @@ import numpy as np
 
 from leastwise.arrays import Array, Floats, beside, namespace, to_host
 from leastwise.design.select import weights_in
-from leastwise.design.target import in_units, outcome
+from leastwise.design.target import in_units, smeared
 from leastwise.errors import warn
 from leastwise.infer.linear import critical_t, margins
 from leastwise.model.record import Model
@@ -18,7 +18,7 @@ from leastwise.passes.dataset import Dataset
 from leastwise.passes.fitted import computed_columns
 from leastwise.passes.new_rows import new_dataset
 from leastwise.predict.extrapolation import Extent, warn_of_averages, warn_of_extrapolation
-from leastwise.predict.forecast import Forecast, forecast
+from leastwise.predict.forecast import Forecast, forecast, raise_first
 from leastwise.read.batch import Batch
 from leastwise.read.source import Source
 
@@ -80,8 +80,8 @@ class Predictor:
 
     @property
     def keys(self) -> tuple[str, ...]:
-        smeared = self.model.smearing is not None and self.scale == "target"
-        return ("prediction", *BOUNDS, *["average"] * smeared)
+        has_average = self.model.smearing is not None and self.scale == "target"
+        return ("prediction", *BOUNDS, *["average"] * has_average)
 
     def columns(self, found: Forecast) -> dict[str, Floats]:
         model, values = self.model, to_host(found.values)
@@ -100,8 +100,7 @@ class Predictor:
         ends = values, values - of_mean, values + of_mean, values - of_row, values + of_row
         columns = [self._scaled(end) for end in ends]
         if "average" in self.keys and model.smearing is not None:
-            shift = outcome(model.spec.target)[1]
-            columns.append((columns[0] + shift) * model.smearing - shift)
+            columns.append(smeared(model.spec.target, columns[0], model.smearing))
         return {key: found.spread(column) for key, column in zip(self.keys, columns, strict=True)}
 
     def _gathered(self, data: Dataset, work: Any, view: View) -> list[Any]:
@@ -111,9 +110,7 @@ class Predictor:
 
     def _strictly(self, batch: Batch) -> Forecast:
         found = self.forecast(batch)
-        allowed = ("missing", "unknown") if self.unseen == "null" else ("missing",)
-        if errors := [refusal for refusal in found.refusals if refusal.cause not in allowed]:
-            raise min(errors, key=lambda refusal: refusal.rows[0]).error(batch)
+        raise_first(found.refusals, batch, self.unseen)
         return found
 
     def _scaled(self, values: Array) -> Array:

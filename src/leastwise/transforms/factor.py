@@ -41,9 +41,8 @@ class Factor(Transform):
 
         def counted(evaluate: Evaluate, frequency: Floats | None) -> dict[str, float]:
             labels = evaluate.labels(call.args[0])
-            counts = np.bincount(labels.codes + np.intp(1), frequency, len(labels.levels) + 1)[
-                1:
-            ].tolist()
+            bins = labels.codes + np.intp(1)  # the first is for missing values
+            counts = np.bincount(bins, frequency, len(labels.levels) + 1)[1:].tolist()
             return {level_name(x): n for x, n in zip(labels.levels, counts, strict=True) if n}
 
         counts = yield counted

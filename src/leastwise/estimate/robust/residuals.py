@@ -103,9 +103,9 @@ class Residuals:
 
 
 def _with_smear(work: Callable[[FittedRows], Any], base: float | None, rows: FittedRows) -> Any:
-    return work(rows), rows.total(
-        namespace(rows.residuals).exp(rows.residuals * base)
-    ) if base else None
+    if not base:
+        return work(rows), None
+    return work(rows), rows.total(namespace(rows.residuals).exp(rows.residuals * base))
 
 
 def one_copy(rows: FittedRows) -> Floats:
