@@ -146,3 +146,8 @@ def test_a_missing_code_among_dates_is_a_date(stored):
 def test_categories_that_are_numbers_are_a_factor_in_arrow_too(shops):
     frame = shops.astype({"staff": "category"})
     assert lw.fit(pa.table(frame), "sales ~ staff").terms == lw.fit(frame, "sales ~ staff").terms
+
+
+def test_a_float_among_decimal_labels_keeps_its_exponent():
+    fit = lw.fit({"g": [Decimal("0.00"), 1.5e-10] * 3, "y": range(6)}, "y ~ C(g)")
+    assert fit.terms == ("Intercept", "C(g)[1.5e-10]")

@@ -247,7 +247,9 @@ def _from_objects(name: str, codes: Integers, distinct: list[Any], exact: bool) 
 
 
 def _digits(number: Any) -> str:
-    spelled = f"{number:f}" if isinstance(number, Decimal) else level_name(number)
+    if not isinstance(number, Decimal):
+        return level_name(number)
+    spelled = f"{number:f}"
     return spelled.rstrip("0").removesuffix(".") if "." in spelled else spelled
 
 

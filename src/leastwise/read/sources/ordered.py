@@ -64,7 +64,7 @@ class Sorted(Source):
         batches = [b for part in stream(self._source, whole, lambda b: [b]) for b in part]
         columns = {name: joined([batch[name] for batch in batches]) for name in kinds}
         numbers = np.concatenate([batch.origin.numbers(batch.rows) for batch in batches])
-        noun = "line" if batches[0].from_text else "row"
+        noun = batches[0].origin.noun
         everything = Batch(columns, len(numbers), from_text=batches[0].from_text)
         order = np.argsort(to_host(as_numbers(columns[self.time])), kind="stable")
 
