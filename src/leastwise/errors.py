@@ -64,6 +64,11 @@ def printable(text: object) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
 
 
+def reason_for(error: BaseException) -> str:
+    """The first line of what a library says, since the rest is about its own workings."""
+    return printable(str(error).partition("\n")[0])
+
+
 def quote(text: object, longest: int = 60) -> str:
     """A user's name or cell, safe and short enough for a message."""
     text = str(text)

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from leastwise.errors import printable
+from leastwise.errors import printable, reason_for
 from leastwise.read.forks import refuse_if_forked
 from leastwise.write.output import TABLE, Output
 
@@ -124,4 +124,4 @@ def _write_parquet(frames: Iterator[pl.DataFrame], stream: BinaryIO) -> None:
     try:
         rows.sink_parquet(stream)
     except pl.exceptions.PolarsError as error:
-        raise OSError(printable(str(error).partition("\n")[0])) from error
+        raise OSError(reason_for(error)) from error

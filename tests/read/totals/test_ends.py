@@ -275,3 +275,11 @@ def test_output_keeps_a_total(save, tmp_path):
     path = save(firms(("Total", sums)).to_csv(index=False))
     lw.fit(path, "y ~ x").write_predictions(path, tmp_path / "out.csv")
     assert pd.read_csv(tmp_path / "out.csv").name.tolist()[-2:] == ["firm 29", "Total"]
+
+
+@pytest.mark.parametrize("rows", [100, 101])
+def test_a_total_in_a_lazy_frames_short_last_batch(monkeypatch, rows):
+    monkeypatch.setattr("leastwise.read.sources.lazy._ROWS", 50)
+    x, y = np.random.default_rng(0).uniform(1, 9, (2, rows)).round(2)
+    frame = pl.DataFrame({"k": ["a"] * rows + ["Total"], "x": [*x, x.sum()], "y": [*y, y.sum()]})
+    np.testing.assert_allclose(lw.fit(frame.lazy(), "y ~ x").coef, np.polyfit(x, y, 1)[::-1])

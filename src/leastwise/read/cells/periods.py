@@ -8,7 +8,7 @@ import numpy as np
 
 from leastwise.arrays import Array, Floats
 from leastwise.read.batch import Column
-from leastwise.read.cells.words import MONTHS
+from leastwise.read.cells.words import MONTH_NUMBERS
 from leastwise.read.labels import Labels, Levels
 
 _YEAR, _GAP = r"(?P<year>[12][0-9]{3})", r"[-/., ]*"
@@ -21,9 +21,6 @@ _FORMS = (
     rf"{_YEAR}[- ]?w(?P<week>[0-9]{{1,2}})",
     rf"{_YEAR}-(?P<month>[0-9]{{2}})-(?P<day>[0-9]{{2}})",
 )
-_MONTH_NUMBERS = {
-    word: n for n, name in enumerate(MONTHS, 1) for word in (name, name[:3], name[:4])
-}
 
 
 @lru_cache(4096)
@@ -34,7 +31,7 @@ def first_day(period: str) -> float:
     if found is None:
         return np.nan
     parts = {key: word for key, word in found.groupdict().items() if word}
-    month = _MONTH_NUMBERS.get(parts.pop("name"), 0) if "name" in parts else 1
+    month = MONTH_NUMBERS.get(parts.pop("name"), 0) if "name" in parts else 1
     n = {key: int(word) for key, word in parts.items()}
     month = n.get("month", month) + 3 * (n.get("quarter", 1) - 1) + 6 * (n.get("half", 1) - 1)
     try:

@@ -5,13 +5,8 @@ from functools import cache
 
 import polars as pl
 
-from leastwise.read.cells.words import CURRENCY, MICROSECONDS_A_DAY, MONTHS
+from leastwise.read.cells.words import CURRENCY, MICROSECONDS_A_DAY, MONTH_NUMBERS
 
-_MONTH_NUMBERS = {
-    word: str(number)
-    for number, name in enumerate(MONTHS, 1)
-    for word in (name, name[:3], name[:4])
-}
 PIVOT = 69
 """A year of two digits is 19xx from here on, and 20xx below."""
 _STAMP = (
@@ -134,7 +129,7 @@ def _spelled_date(day_first: bool | None) -> Sequence[pl.Expr]:
 
     year = pl.col("year").cast(pl.Int32)
     year += pl.when(year < PIVOT).then(2000).when(year < 100).then(1900).otherwise(0)
-    month = pl.col("month").replace(_MONTH_NUMBERS)
+    month = pl.col("month").replace({word: str(n) for word, n in MONTH_NUMBERS.items()})
     day = pl.concat_str(year, month, "day", separator="-").str.to_date("%Y-%m-%d", strict=False)
     half = pl.col("half")
     hour = pl.when(half.is_null()).then(part("hour"))

@@ -23,6 +23,7 @@ MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july"),
     *("august", "september", "october", "november", "december"),
 )
+MONTH_NUMBERS = {word: n for n, name in enumerate(MONTHS, 1) for word in (name, name[:3], name[:4])}
 MICROSECONDS_A_DAY = 864e8
 
 # These two match everything that `spelling` can read, and little else.

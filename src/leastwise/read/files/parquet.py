@@ -11,7 +11,7 @@ from typing import Any
 
 import polars as pl
 
-from leastwise.errors import DataError, printable
+from leastwise.errors import DataError, reason_for
 from leastwise.options.reading import Reading
 from leastwise.read.files.table import Chunk, File, FileTable, Lines, RawRows
 from leastwise.read.odd_types import odd_types_allowed
@@ -51,7 +51,7 @@ class ParquetTable(FileTable):
                 yield self.scan()
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
             raise DataError(
-                f"{self.file} is damaged, or is not {self.format_name}: {_reason(error)}"
+                f"{self.file} is damaged, or is not {self.format_name}: {reason_for(error)}"
             ) from error
 
     def chunks(self, columns: int = 0) -> Iterator["Slice"]:
@@ -119,7 +119,3 @@ class Slice(Chunk):
             return ()
         found = rows(min(REACH, self.size), labels + figures).rows(named=True)
         return [[row.get(name, UNREAD) for name in self.table.names] for row in found]
-
-
-def _reason(error: BaseException) -> str:
-    return printable(str(error).partition("\n")[0])

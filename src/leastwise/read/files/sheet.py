@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from leastwise.errors import DataError, listing, option, printable, quote, suggestion
+from leastwise.errors import DataError, listing, option, quote, reason_for, suggestion
 from leastwise.options.reading import Reading
 from leastwise.read.files.layout import find_footnotes, find_layout, footnote_notes
 from leastwise.read.files.table import File, FileTable, HeldChunk, Lines, RawRows, matches
@@ -65,7 +65,7 @@ class SheetTable(FileTable):
                     raise
                 return self._load(fastexcel.read_excel(_with_plain_errors(self.file.path)))
         except (fastexcel.FastExcelError, OSError) as error:
-            reason = printable(str(error).splitlines()[0])
+            reason = reason_for(error)
             raise DataError(f"{self.file} is damaged, or is not a workbook: {reason}.") from error
 
     def _load(self, book: Any) -> pl.DataFrame:

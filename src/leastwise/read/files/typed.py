@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from leastwise.errors import DataError, printable, quote
+from leastwise.errors import DataError, quote, reason_for
 from leastwise.read.batch import Batch, Column, Origin
 from leastwise.read.cells.convert import convert
 from leastwise.read.cells.decide import TextColumn
@@ -121,8 +121,7 @@ class TypedFiles(Files):
         try:
             shared = pl.concat(frames, how="diagonal_relaxed").schema
         except pl.exceptions.PolarsError as error:
-            reason = printable(str(error).partition("\n")[0])
-            raise DataError(f"The files' columns differ in type: {reason}") from error
+            raise DataError(f"The files' columns differ in type: {reason_for(error)}") from error
         return {name: shared.get(name, pl.String()) for name in self.names}
 
     def _decoder(self, request: Request) -> tuple[Decode, frozenset[str]]:

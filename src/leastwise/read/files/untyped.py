@@ -35,10 +35,7 @@ class UntypedFiles(Files):
     """For the labels whose spellings have been compared: whether two are the same number."""
 
     def _kinds(
-        self,
-        names: Sequence[str],
-        labels: Set[str] = frozenset(),
-        expected: Mapping[str, Kind] | None = None,
+        self, names: Sequence[str], labels: Set[str], expected: Mapping[str, Kind] | None
     ) -> dict[str, Kind]:
         for name in names:
             self._check_name(name)

@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from leastwise.errors import DataError, OptionError, printable
+from leastwise.errors import DataError, OptionError, reason_for
 from leastwise.options.reading import Reading
 from leastwise.read.batch import Batch, Origin
 from leastwise.read.cells.stored import ColumnReader, StoredKinds
@@ -46,8 +46,7 @@ def _querying() -> Iterator[None]:
     try:
         yield
     except (pl.exceptions.PolarsError, OSError) as error:
-        reason = printable(str(error).partition("\n")[0])
-        raise DataError(f"Polars could not run the LazyFrame: {reason}") from error
+        raise DataError(f"Polars could not run the LazyFrame: {reason_for(error)}") from error
 
 
 @dataclass(eq=False)
@@ -85,12 +84,13 @@ class Lazy(TypedSource):
         if needs_rehearsal and re.search("JOIN|AGGREGATE|UNIQUE", self._plan):
             scan(self, Request(request.kinds), lambda batch: None)
         reader, start = self.typing.reader(request.kinds), 0
+        ends: list[pl.DataFrame] = []  # of two batches, since the last may be a single row
         with _querying():
             for frame in self._selected(list(request.kinds)).collect_batches(chunk_size=_ROWS):
                 yield Part(partial(_batch, reader, frame, start))
-                start, last = start + frame.height, frame
+                start, ends = start + frame.height, [*ends[-1:], frame[-REACH:]]
             if start and not self._has_checked_end:
-                self._check_end(last, start)
+                self._check_end(pl.concat(ends), start)
 
     def conclude(self, request: Request, audit: Any) -> None:
         self._order.check(request, audit)

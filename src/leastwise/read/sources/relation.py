@@ -8,7 +8,7 @@ from typing import Any
 
 import duckdb
 
-from leastwise.errors import DataError, printable
+from leastwise.errors import DataError, reason_for
 from leastwise.options.reading import Reading
 from leastwise.read.batch import Batch
 from leastwise.read.cells.stored import StoredKinds
@@ -36,8 +36,7 @@ def _querying() -> Iterator[None]:
     try:
         yield
     except (duckdb.Error, OSError) as error:
-        reason = printable(str(error).partition("\n")[0])
-        raise DataError(f"DuckDB could not run the query: {reason}") from error
+        raise DataError(f"DuckDB could not run the query: {reason_for(error)}") from error
 
 
 @dataclass(eq=False, kw_only=True)
