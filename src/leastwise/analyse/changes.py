@@ -84,9 +84,8 @@ class Change:
     ) -> Floats:
         """For each group, the weight of its rows, and then the sum of each altered column."""
         if self.slope in self.reads and (gaps := is_missing(batch[str(self.slope)])).any():
-            weights = np.where(
-                gaps, 0.0, 1.0 if weights is None else weights
-            )  # a filled value has no slope
+            # A filled value has no slope.
+            weights = np.where(gaps, 0.0, 1.0 if weights is None else weights)
         encoder = Encoder(
             self.design.spec, self._altered(batch), self._lift if self.slope else None
         )
@@ -235,10 +234,15 @@ def table_of(
         whitening=whitening and replace(whitening, rows=whitening.rows[columns]),
     )
     table = combinations(solution, np.where(lost[:, None], math.nan, rows), model.covariance, level)
-    if log_of_base(model.spec.target):
-        names = {"percent": "estimate", "percent_low": "low", "percent_high": "high"}
-        table |= {name: as_percent(model.spec, table[key]) for name, key in names.items()}
-    return table
+    return with_percents(model.spec, table)
+
+
+def with_percents(spec: Spec, table: dict[str, Floats]) -> dict[str, Floats]:
+    """If the target is logged, also the changes and their intervals in percent."""
+    if not log_of_base(spec.target):
+        return table
+    names = {"percent": "estimate", "percent_low": "low", "percent_high": "high"}
+    return table | {name: as_percent(spec, table[key]) for name, key in names.items()}
 
 
 def as_percent(spec: Spec, changes: Floats) -> Floats:

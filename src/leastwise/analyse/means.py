@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from leastwise.analyse.changes import as_percent, is_undetermined
+from leastwise.analyse.changes import is_undetermined, with_percents
 from leastwise.analyse.grid import cell_rows, evenly
 from leastwise.arrays import Floats, to_host
 from leastwise.design.encode import Encoder
 from leastwise.design.layout import Design
 from leastwise.design.spec import Spec
-from leastwise.design.target import in_units, is_transformed, log_of_base
+from leastwise.design.target import in_units, is_transformed
 from leastwise.errors import OptionError, quote, suggestion
 from leastwise.formula.syntax import columns_in, name
 from leastwise.infer.linear import centred, combinations
@@ -77,9 +77,7 @@ class Adjusted:
         margin = critical_range(level, self.count, table["df"]) / 2**0.5 * table["se"]
         table["p"] = range_p(2**0.5 * table["t"], self.count, table["df"])
         table |= {"low": table["estimate"] - margin, "high": table["estimate"] + margin}
-        if log_of_base(model.spec.target):
-            keys = {"percent": "estimate", "percent_low": "low", "percent_high": "high"}
-            table |= {new: as_percent(model.spec, table[key]) for new, key in keys.items()}
+        table = with_percents(model.spec, table)
         group, pair = np.indices((self.groups, len(first))).reshape(2, -1)
         places = [group, first[pair]][-len(self.chosen) :]
         versus = _levels(model.design, factor, second[pair])

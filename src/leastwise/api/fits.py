@@ -8,11 +8,11 @@ from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
-import leastwise
 from leastwise.analyse import group_tables
 from leastwise.api.frames import frame, frame_records
+from leastwise.api.front import Front, Name
 from leastwise.api.keys import fresh, key_columns, worded
-from leastwise.api.result import Fit, Name
+from leastwise.api.result import Fit
 from leastwise.arrays import Floats
 from leastwise.design.target import units
 from leastwise.errors import quote, suggestion
@@ -20,14 +20,12 @@ from leastwise.estimate.alone import group_source
 from leastwise.estimate.each import model_of
 from leastwise.infer.linear import t_table
 from leastwise.model.groups import GroupModels
-from leastwise.options.fitting import scale_named
 from leastwise.passes.arrange import arranged
 from leastwise.passes.attached import Attached
 from leastwise.passes.dataset import Dataset
-from leastwise.passes.new_rows import open_new, reading_for
 from leastwise.predict.groups import GroupPredictor
 from leastwise.read.source import Source
-from leastwise.write.output import Output, write_model
+from leastwise.write.output import write_model
 
 if TYPE_CHECKING:
     import polars as pl
@@ -36,7 +34,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fits:
+class Fits(Front):
     """A fit for each group, in the order of their labels; or one for each group and target.
 
     `fits[key]` is one group's ordinary `Fit`. The key is a value of the group column, or a tuple
@@ -50,12 +48,12 @@ class Fits:
     _targets: tuple[GroupModels, ...]
     _source: Source | None = None
     _inputs: tuple[Path, ...] = ()
-    """The files that no output may replace."""
     _saved_at: tuple[Path, ...] = ()
+    _pickled_as = "Fits"
 
     @property
     def by(self) -> tuple[str, ...]:
-        return self._targets[0].by
+        return self._first.by
 
     @property
     def targets(self) -> tuple[str, ...]:
@@ -69,7 +67,7 @@ class Fits:
     @property
     def predictors(self) -> tuple[str, ...]:
         """The columns that a prediction needs."""
-        return tuple(dict.fromkeys((*self.by, *self._targets[0].spec.predictors)))
+        return tuple(dict.fromkeys((*self.by, *self._first.spec.predictors)))
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -179,7 +177,7 @@ class Fits:
         from leastwise.write.tables import write_table
 
         source = self._to_predict(file, reading)
-        to = Output(output, (*self._inputs, *self._saved_at, *source.paths))
+        to = self._output(output, source)
         predictor = GroupPredictor(self._targets, self._scale(scale), level, unseen)
         return copy_with_group_predictions(predictor, source, lambda each: write_table(each, to))
 
@@ -250,23 +248,9 @@ class Fits:
             rows = Attached(arranged(data, model.holdout))
         return Fit(model, rows, self._inputs, self._saved_at)
 
-    def __repr__(self) -> str:
-        return str(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        from leastwise.model.migrations import FORMAT
-        from leastwise.model.saved import as_document
-
-        return leastwise._unpickle, ("Fits", FORMAT, as_document(self._noted))
-
-    @classmethod
-    def _restored(cls, version: int, document: dict[str, Any]) -> "Fits":
-        from leastwise.model.saved import from_document
-
-        return cls(from_document(version, document, "The pickle"))
+    @property
+    def _first(self) -> GroupModels:
+        return self._targets[0]
 
     @property
     def _noted(self) -> tuple[GroupModels, ...]:
@@ -326,10 +310,3 @@ class Fits:
         keys = {column.name: column.gather(rows) for column in self._keys}
         columns = {**columns, "reason": reasons.gather(rows)}
         return frame(keys | {fresh(name, keys): values for name, values in columns.items()})
-
-    def _scale(self, scale: str | None) -> str:
-        return self._targets[0].scale if scale is None else str(scale_named("scale", scale))
-
-    def _to_predict(self, rows: Any, given: Mapping[str, Any]) -> Source:
-        models = self._targets[0]
-        return open_new(models.spec, reading_for(models.reading, models.spec, given, True), rows)

@@ -1,7 +1,6 @@
 """`Fit`: the immutable front of a fitted model. Each method hands its work to a plain function."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -9,20 +8,17 @@ from typing import IO, TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
-import leastwise
 from leastwise.api.frames import frame, records, strict
+from leastwise.api.front import Front, Name
 from leastwise.arrays import Array, Floats
 from leastwise.design.target import units
 from leastwise.errors import OptionError
 from leastwise.model.record import Model
-from leastwise.options.fitting import scale_named
-from leastwise.options.reading import Reading
 from leastwise.options.roles import column_roles
 from leastwise.passes.attached import Attached
-from leastwise.passes.new_rows import open_new, reading_for
-from leastwise.read.source import Source
+from leastwise.passes.new_rows import open_new
 from leastwise.solve.solution import minimum_norm
-from leastwise.write.output import PAGE, Output, write_model
+from leastwise.write.output import PAGE, write_model
 
 if TYPE_CHECKING:
     import polars as pl
@@ -32,7 +28,6 @@ if TYPE_CHECKING:
     from leastwise.show.markup import Summary
 
 T = TypeVar("T")
-Name = str | os.PathLike[str]
 
 
 class _Statistic(Generic[T]):
@@ -47,7 +42,7 @@ class _Statistic(Generic[T]):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
+class Fit(Front):
     """A fitted model. Arrays have an entry a term, the intercept first; tables are Polars frames.
 
     A statistic that is undefined is NaN, or null in a table. One that was not asked for is None.
@@ -62,8 +57,8 @@ class Fit:
     _model: Model
     _rows: Attached = Attached()  # noqa: RUF009
     _inputs: tuple[Path, ...] = ()
-    """The files that its rows came from, which no output may replace."""
     _saved_at: tuple[Path, ...] = ()
+    _pickled_as = "Fit"
 
     formula = _Statistic[str]()
     n = _Statistic[int]()
@@ -478,7 +473,8 @@ class Fit:
         )
 
     def plot(self, kind: str = "features", *predictors: str, epoch: int | None = None) -> Any:
-        """A Plotly figure: features, plane, descent, coefficients, residuals, influence or path.
+        """A Plotly figure of the features, plane, descent, coefficients, residuals, influence, path
+        or selection.
 
         >>> figure = lw.fit("examples/houses.csv", "price ~ area").plot("residuals")
         """
@@ -618,37 +614,13 @@ class Fit:
 
         return Summary.of(summary(self._model, level))
 
-    def __repr__(self) -> str:
-        return str(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A pickle holds the saved form, so it has no rows, and later releases can open it."""
-        from leastwise.model.migrations import FORMAT
-        from leastwise.model.saved import as_document
-
-        return leastwise._unpickle, ("Fit", FORMAT, as_document(self._noted))
-
-    @classmethod
-    def _restored(cls, version: int, document: dict[str, Any]) -> "Fit":
-        from leastwise.model.saved import from_document
-
-        return cls(from_document(version, document, "The pickle"))
+    @property
+    def _first(self) -> Model:
+        return self._model
 
     @property
     def _noted(self) -> Model:
         return replace(self._model, saved_notes=self.notes)
-
-    def _scale(self, scale: str | None) -> str:
-        return self._model.scale if scale is None else str(scale_named("scale", scale))
-
-    def _reading(self, given: Mapping[str, Any], every_row: bool = False) -> Reading:
-        return reading_for(self._model.reading, self._model.spec, given, every_row)
-
-    def _to_predict(self, rows: Any, reading: Mapping[str, Any]) -> Source:
-        return open_new(self._model.spec, self._reading(reading, every_row=True), rows)
 
     def _predictor(
         self, scale: str | None, level: float, check_range: bool = True, unseen: str | None = None
@@ -656,6 +628,3 @@ class Fit:
         from leastwise.predict.predictor import Predictor
 
         return Predictor(self._model, self._scale(scale), level, check_range, unseen)
-
-    def _output(self, path: Name, source: Source | None = None) -> Output:
-        return Output(path, (*self._inputs, *self._saved_at, *(source.paths if source else ())))

@@ -1,7 +1,8 @@
 """The parameters that the commands share, made from the options' own declarations."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, get_args, get_origin
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, get_args, get_origin
 
 import click
 from click.core import ParameterSource
@@ -9,9 +10,12 @@ from click.core import ParameterSource
 import leastwise as lw
 from leastwise.errors import OptionError, quote
 from leastwise.options.declare import declared
-from leastwise.options.fitting import ModelOptions
+from leastwise.options.fitting import ModelOptions, Options
 from leastwise.options.methods import ElasticNet, GradientDescent
 from leastwise.options.reading import FileOptions
+
+if TYPE_CHECKING:
+    from leastwise.read.source import Source
 
 Command = Callable[..., None]
 Parameters = Callable[[Command], Command]
@@ -63,6 +67,7 @@ model_options = together(
 )
 as_json = switch("--json", "Print JSON, at full precision.", "as_json")
 level = value("--level", "0.95", "The confidence level of intervals.", type=float, default=0.95)
+scale = value("--scale", "target|model", "'model' leaves a logged target as logs.")
 save = value("--save", "FILE", "Save the model as JSON.")
 
 
@@ -78,6 +83,14 @@ def one_fit(path: str) -> "lw.Fit":
             "To get one in Python, use lw.load(path)[group].save(other_path)."
         )
     return fit
+
+
+def opened(file: str, formula: str, given: dict[str, Any]) -> "Source":
+    """Opened before the fit, so that the outputs can be checked against its paths."""
+    from leastwise.design.bind import mentioned
+    from leastwise.read.sources.open import open_source
+
+    return open_source(file, replace(Options.of(given).reading, columns=mentioned(formula)))
 
 
 def keywords(parsed: dict[str, Any]) -> dict[str, Any]:

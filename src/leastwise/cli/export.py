@@ -15,7 +15,7 @@ from leastwise.cli.help import command
 @value("--table", "NAME", "For SQL, the table to predict for; data by default.")
 @value("--dialect", "duckdb|sqlite|postgresql", "For SQL; duckdb by default.")
 @value("--column", "NAME", "For SQL, the name of the result; prediction by default.")
-@value("--scale", "target|model", "'model' leaves a logged target as logs.")
+@arguments.scale
 @value("--unseen", "null|average", "What a level that training never saw gets.")
 def export(model: str, file: str, **options: Any) -> None:
     """Write a saved model as SQL, a workbook or Python."""

@@ -1,7 +1,6 @@
 """`leastwise fit`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,7 +14,6 @@ from leastwise.cli.output import check_outputs, columns_of, remark, show, show_j
 from leastwise.cli.typed import typed_values
 from leastwise.errors import OptionError
 from leastwise.formula.syntax import backticked
-from leastwise.options.fitting import Options
 from leastwise.write.output import MODEL, PAGE, TABLE
 
 
@@ -81,13 +79,11 @@ def fit(
     "Sales ~ TV + Radio", or is just the target's name.
     """
     from leastwise.api.frames import records
-    from leastwise.design.bind import mentioned
-    from leastwise.read.sources.open import open_source
     from leastwise.show import results
     from leastwise.show.tables import Heading, Table
 
     formula, given = _formula(formula, y, x, drop, categorical), arguments.keywords(options)
-    source = open_source(file, replace(Options.of(given).reading, columns=mentioned(formula)))
+    source = arguments.opened(file, formula, given)
     check_outputs([(save, MODEL), (report, PAGE), (rows, TABLE)], source.paths)
     if report or rows or diagnostics or effects or by or at or means or pairs:
         source.expect_more_passes()

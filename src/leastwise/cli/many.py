@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import click
@@ -13,7 +12,6 @@ from leastwise.cli.arguments import value
 from leastwise.cli.help import command
 from leastwise.cli.output import check_outputs, remark, show, show_json
 from leastwise.errors import OptionError
-from leastwise.options.fitting import Options
 from leastwise.write.output import MODEL, PAGE, TABLE, Output
 
 _ROWS_ON_A_TERMINAL = 20
@@ -53,7 +51,7 @@ def each(
     from leastwise.write.tables import write_table
 
     given = arguments.keywords(options)
-    source = _opened(file, formula, given)
+    source = arguments.opened(file, formula, given)
     check_outputs([(output, TABLE), (statistics, TABLE), (plot, PAGE), (save, MODEL)], source.paths)
     fits = lw.fit_each(source, formula, by, **given)
     if output:
@@ -95,13 +93,13 @@ def rolling(
 ) -> None:
     """Fit a regression to each window of rows, and predict each row from the window before it."""
     from leastwise.api.frames import frame_records
-    from leastwise.show.tables import Table
+    from leastwise.show.many import window_table
     from leastwise.write.tables import write_csv, write_table
 
     if output and as_json:
         raise OptionError("--json prints the windows, and --output writes them. Choose one.")
     given = arguments.keywords(options)
-    source = _opened(file, formula, given)
+    source = arguments.opened(file, formula, given)
     check_outputs([(output, TABLE), (plot, PAGE)], source.paths)
     given |= {"window": window, "by": by, "min_rows": min_rows}
     if output and not plot:
@@ -117,19 +115,9 @@ def rolling(
     elif not sys.stdout.isatty():
         write_csv(table.iter_slices(1 << 16), sys.stdout.buffer)
     else:
-        last, labels = table.tail(_ROWS_ON_A_TERMINAL), table.columns.index(table.terms[0])
-        columns = {own.name: own.to_list() for own in last if own.count()}
-        columns |= {name: [*map(str, columns[name])] for name in table.columns[:labels]}
-        show([Table.of(columns, labels)])
-        if table.height > last.height:
+        show([window_table(table.tail(_ROWS_ON_A_TERMINAL), table.columns.index(table.terms[0]))])
+        if table.height > _ROWS_ON_A_TERMINAL:
             remark(f"These are the last of {table.height:,} windows. For all, use --output FILE.")
-
-
-def _opened(file: str, formula: str, given: dict[str, Any]) -> Any:
-    from leastwise.design.bind import mentioned
-    from leastwise.read.sources.open import open_source
-
-    return open_source(file, replace(Options.of(given).reading, columns=mentioned(formula)))
 
 
 def _write_plot(figure: Any, output: Output) -> None:

@@ -22,7 +22,7 @@ _ROWS_ON_A_TERMINAL = 40
 @click.argument("model")
 @click.argument("words", nargs=-1, required=True, metavar="NAME=VALUE... | FILE")
 @value("--output", "FILE", "Copy the rows here, with their predictions.")
-@value("--scale", "target|model", "'model' leaves a logged target as logs.")
+@arguments.scale
 @value("--unseen", "error|null|average", "What a level that training never saw gets.")
 @arguments.level
 @arguments.as_json

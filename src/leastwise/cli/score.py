@@ -12,7 +12,7 @@ from leastwise.cli.output import show, show_json
 @command("model.json houses.csv")
 @click.argument("model")
 @click.argument("file")
-@arguments.value("--scale", "target|model", "'model' leaves a logged target as logs.")
+@arguments.scale
 @arguments.level
 @arguments.as_json
 @arguments.file_options

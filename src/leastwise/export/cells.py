@@ -28,7 +28,7 @@ class Cell(NamedTuple):
 def cells(equation: Equation) -> list[Cell]:
     """One for each predictor. It starts at the commonest level, or amid the usual range."""
     model, usual = equation.model, Usual(equation.model)
-    spec, commonest = model.spec, _commonest_places(equation, usual)
+    spec, commonest = model.spec, equation.commonest_places()
     levels, starts = dict[str, list[Any]](), dict[str, Any]()
     for (variable, own), place in zip(equation.levels(), commonest, strict=True):
         if variable.column and (known := ordinary_levels(own, spec.kind_of(variable))):
@@ -53,16 +53,6 @@ def cells(equation: Equation) -> list[Cell]:
         return Cell("date", _local_time(value, kind.zone), [], hint)
 
     return [*map(cell, spec.predictors)]
-
-
-def _commonest_places(equation: Equation, usual: Usual) -> list[int]:
-    """In the order of `Equation.levels`."""
-    model = equation.model
-    found = [int(usual.mean(factor).argmax()) for factor in model.design.levels]
-    for effects in model.absorbed.factors if model.absorbed else ():
-        place, shape = int(effects.weights.argmax()), [*map(len, effects.parts)]
-        found += map(int, np.unravel_index(effects.levels[place], shape)) if shape else [place]
-    return found
 
 
 def _named_value(equation: Equation, name: str) -> float:

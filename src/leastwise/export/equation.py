@@ -6,6 +6,7 @@ from operator import mul
 
 import numpy as np
 
+from leastwise.analyse.usual import Usual
 from leastwise.arrays import Floats
 from leastwise.design.absorbed import parts_of
 from leastwise.design.spec import Piece
@@ -71,6 +72,15 @@ class Equation:
         absorbed = model.absorbed.factors if model.absorbed else ()
         for variable, effects in zip(spec.absorbed, absorbed, strict=True):
             yield from zip(parts_of(variable), effects.parts or [effects.levels], strict=True)
+
+    def commonest_places(self) -> list[int]:
+        """For each of `levels`, the place of the commonest."""
+        usual = Usual(self.model)
+        found = [int(usual.mean(factor).argmax()) for factor in self.model.design.levels]
+        for effects in self._effects:
+            place, shape = int(effects.weights.argmax()), [*map(len, effects.parts)]
+            found += map(int, np.unravel_index(effects.levels[place], shape)) if shape else [place]
+        return found
 
     @cached_property
     def value(self) -> Value:

@@ -8,8 +8,6 @@ import numpy as np
 
 from leastwise.analyse.usual import Usual
 from leastwise.arrays import Floats
-from leastwise.design.absorbed import parts_of
-from leastwise.design.cells import Cells
 from leastwise.design.encode import Encoder
 from leastwise.design.shown import shown_level, value_of
 from leastwise.export.equation import Equation
@@ -42,7 +40,8 @@ class Field(NamedTuple):
 def fields(equation: Equation, typical: Mapping[str, Column]) -> Iterator[Field]:
     """Where `typical` has no value, as for a model with no rows, the model suggests one."""
     model, choices = equation.model, _choices(equation)
-    usual, commonest = Usual(model), dict(_commonest(model))
+    usual, factors = Usual(model), zip(equation.levels(), equation.commonest_places(), strict=True)
+    commonest = {variable.column: levels[place] for (variable, levels), place in factors}
     for name in model.spec.predictors:
         kind, value = model.spec.kinds[name], _only(typical[name]) if name in typical else None
         if name in choices:
@@ -87,19 +86,6 @@ def _choices(equation: Equation) -> dict[str, dict[str, str]]:
         elif words := sorted(equation.words.get(name, ())):
             found[name] = {word: word for word in words} | {_TYPED["(other)"]: "(other)"}
     return found
-
-
-def _commonest(model: Model) -> Iterator[tuple[str | None, Any]]:
-    spec, usual = model.spec, Usual(model)
-    for factor, levels in model.design.levels.items():
-        yield spec.variables[factor].column, levels[usual.mean(factor).argmax()]
-    absorbed = model.absorbed.factors if model.absorbed else ()
-    for variable, effects in zip(spec.absorbed, absorbed, strict=True):
-        best = effects.weights.argmax()
-        codes = Cells(effects.parts, effects.levels).codes if effects.parts else ()
-        own = [levels[code[best]] for levels, code in zip(effects.parts, codes, strict=True)]
-        for part, level in zip(parts_of(variable), own or [effects.levels[best]], strict=True):
-            yield part.column, level
 
 
 def _middle(usual: Usual, name: str) -> float:

@@ -1,7 +1,8 @@
-"""A model for each group, as sections."""
+"""A model for each group or window, as sections."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,7 +10,10 @@ from leastwise.analyse import group_tables
 from leastwise.errors import counted, listing, quote
 from leastwise.model.groups import GroupModels
 from leastwise.show.numbers import number, share
-from leastwise.show.tables import Heading, Note, Section, Table
+from leastwise.show.tables import Heading, Note, Section, Table, as_cell
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _MOST_FITS, _MOST_TERMS, _MOST_REASONS = 20, 6, 5
 
@@ -53,6 +57,16 @@ def group_sections(
         sections.append(Table(["term", "fits", "least", "25%", "median", "75%", "most"], spreads))
     notes = {note: None for each in targets for note in each.remarks}
     return [*sections, *map(Note, [*_troubles(targets, terms, label), *notes])]
+
+
+def window_table(windows: "pl.DataFrame", labels: int) -> Table:
+    """Its columns are named by the user's terms, so one called p or t is a number like the rest."""
+    shown = [own for i, own in enumerate(windows) if i < labels or own.count()]
+    cells = [
+        [str(value) if i < labels else as_cell(value) for value in own]
+        for i, own in enumerate(shown)
+    ]
+    return Table([own.name for own in shown], [*zip(*cells, strict=True)], labels)
 
 
 def _spread(values: np.ndarray) -> list[str]:

@@ -8,6 +8,7 @@ from leastwise.design.target import units
 from leastwise.errors import listing
 from leastwise.read.labels import level_name
 from leastwise.show.numbers import number
+from leastwise.show.results import change_keys
 from leastwise.show.summary import Columns, estimates_table
 from leastwise.show.tables import Heading, Note, Section
 
@@ -23,16 +24,13 @@ def mean_sections(of: Adjusted, columns: Columns, level: float) -> list[Section]
 
 
 def pair_sections(of: Adjusted, columns: Columns, level: float) -> list[Section]:
-    keys = {key: key for key in ("estimate", "se", "p", "low", "high")}
-    if "percent" in columns:
-        keys = {"percent": "percent", "p": "p", "low": "percent_low", "high": "percent_high"}
     title = f"Differences in {of.model.spec.target.label}: each level less the one beside it"
     family = f"all the pairs among {of.count:,} levels{' within a group' * (len(of.chosen) > 1)}"
     notes = [
         *_averaged_over(of),
         Note(f"By Tukey's method, p and the intervals allow for {family}."),
     ]
-    return _sections(title, columns, len(of.chosen) + 1, keys, level) + notes
+    return _sections(title, columns, len(of.chosen) + 1, change_keys(columns), level) + notes
 
 
 def _sections(

@@ -124,8 +124,8 @@ def _aliases(model: Model) -> Iterator[str]:
         else:
             what = f"equals {printable(combination(terms, 8))} in every row used"
         yield f"{quote(names[own])} is aliased, so it has no estimate: it {what}."
-    if len(aliased) > _MOST_ALIASES:
-        yield f"{counted(len(aliased) - _MOST_ALIASES, 'more term')} are aliased."
+    if (more := len(aliased) - _MOST_ALIASES) > 0:
+        yield f"{counted(more, 'more term')} {'is' if more == 1 else 'are'} aliased."
 
 
 def _on_solver(model: Model) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Effects, tests, checks, descriptions and predictions, as sections."""
 
 import math
+import re
 
 from leastwise.design.shown import value_of
 from leastwise.errors import counted
@@ -13,11 +14,15 @@ from leastwise.show.tables import Heading, Note, Section, Table
 def effect_sections(columns: Columns, level: float, title: str) -> list[Section]:
     """With a logged target, in percent."""
     names = {key: columns[key] for key in ("predictor", "change", "at", "by") if key in columns}
-    keys = {key: key for key in ("estimate", "se", "p", "low", "high")}
-    if "percent" in columns:
-        keys = {"percent": "percent", "p": "p", "low": "percent_low", "high": "percent_high"}
-    shown = names | {key: columns[own] for key, own in keys.items()}
+    shown = names | {key: columns[own] for key, own in change_keys(columns).items()}
     return [Heading(title), estimates_table(shown, len(names), level)]
+
+
+def change_keys(columns: Columns) -> dict[str, str]:
+    """For each heading in a table of changes, the column that goes under it."""
+    if "percent" in columns:
+        return {"percent": "percent", "p": "p", "low": "percent_low", "high": "percent_high"}
+    return {key: key for key in ("estimate", "se", "p", "low", "high")}
 
 
 def importance_sections(columns: Columns, target: str) -> list[Section]:
@@ -106,7 +111,7 @@ def selection_sections(columns: Columns) -> list[Section]:
     """Each model is shown by how it differs from the one before."""
     before, changes = list[str](), []
     for written in columns["terms"]:
-        terms = written.split(" + ") if written != "(none)" else []
+        terms = _terms_in(written) if written != "(none)" else []
         steps = [f"+ {t}" for t in terms if t not in before] + [
             f"- {t}" for t in before if t not in terms
         ]
@@ -116,3 +121,14 @@ def selection_sections(columns: Columns) -> list[Section]:
     titles |= {"cv_mse": "cv MSE", "chosen": "chosen"}
     table = {title: columns[key] for key, title in titles.items() if key in columns}
     return [Heading("The best model of each size"), Table.of({"terms": changes} | table)]
+
+
+def _terms_in(written: str) -> list[str]:
+    """A + within brackets belongs to its term, as in I(a + b)."""
+    terms, start, depth = [], 0, 0
+    for token in re.finditer(r"[()]| \+ ", written):
+        depth = max(depth + (token[0] == "(") - (token[0] == ")"), 0)
+        if token[0] == " + " and not depth:
+            terms.append(written[start : token.start()])
+            start = token.end()
+    return [*terms, written[start:]]

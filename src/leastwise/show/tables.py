@@ -26,16 +26,16 @@ class Table:
 
     @classmethod
     def of(cls, columns: Mapping[str, Sequence[Any]], labels: int = 1) -> "Table":
-        """From columns of values, headed by their keys."""
-        cells = [[_cell(key, value) for value in values] for key, values in columns.items()]
-        header = [key.replace("_", " ") for key in columns]
+        """From columns of values, headed by their keys. A user may have named the labels."""
+        cells = [[as_cell(value, key) for value in values] for key, values in columns.items()]
+        header = [key if i < labels else key.replace("_", " ") for i, key in enumerate(columns)]
         return cls(header, list(zip(*cells, strict=True)), labels)
 
 
 Section: TypeAlias = Heading | Note | Table | str
 
 
-def _cell(key: str, value: Any) -> str:
+def as_cell(value: Any, key: str = "") -> str:
     if isinstance(value, bool):
         return "yes" if value else ""
     if isinstance(value, str | int):
