@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from leastwise.errors import OptionError
+from leastwise.options.methods import Lasso
 from leastwise.options.reading import Reading
 from leastwise.options.window import Window
 
@@ -25,3 +26,14 @@ def test_the_keys_of_a_dict_are_not_spellings_of_missing():
     assert Reading.of({"na": [-99.0]}).na == ("-99",)
     with pytest.raises(OptionError, match="not a dict"):
         Reading.of({"na": {"age": -99}})
+
+
+def test_text_is_not_a_truth_value_nor_a_list():
+    with pytest.raises(OptionError, match="True or False"):
+        Reading.of({"header": "False"})
+    assert Lasso(alphas="15").alphas == (15,)
+
+
+def test_the_start_of_a_month_is_not_a_millisecond():
+    with pytest.raises(OptionError, match="months"):
+        Window.of("1MS", None, True)

@@ -80,6 +80,8 @@ def optional(check: Check) -> Check:
 
 
 def truth(name: str, value: Any) -> bool:
+    if isinstance(value, str):  # "False" would be true
+        raise OptionError(f"{name} must be True or False, not the text {quote(value)}.")
     return bool(value)
 
 

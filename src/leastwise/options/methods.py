@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 from leastwise.errors import OptionError
+from leastwise.options.declare import several
 
 MOST_EPOCHS = 10**12
 _MOST_ALPHAS = 1000
@@ -70,7 +71,7 @@ class ElasticNet:
             if self.alpha is not None:
                 object.__setattr__(self, "alpha", float(self.alpha))
             if self.alphas is not None:
-                falling = sorted(set(map(float, self.alphas)), reverse=True)
+                falling = sorted(set(map(float, several("alphas", self.alphas))), reverse=True)
                 object.__setattr__(self, "alphas", tuple(falling))
         except (TypeError, ValueError) as error:
             raise OptionError("alpha and l1_ratio take a number, and alphas a list.") from error

@@ -54,7 +54,8 @@ def _parsed(window: Any) -> Window:
         return Window()
     if not isinstance(window, str) or window.isdecimal():
         return Window(whole(1, 2**62)("window", int(window) if isinstance(window, str) else window))
-    if not (found := _DURATION.fullmatch(window.strip().lower())):
+    # In pandas, MS is the start of a month.
+    if "MS" in window or not (found := _DURATION.fullmatch(window.strip().lower())):
         raise OptionError(
             f"window must be a count of rows, 'expanding', or a duration like '30d', not "
             f"{quote(window)}. The units are ms, s, min, h, d, w, mo (months), q and y."

@@ -116,3 +116,16 @@ def test_a_stream_that_breaks_is_never_taken_as_ended():
 def test_refusals(chunks, says):
     with pytest.raises(lw.DataError, match=says):
         lw.fit(iter(chunks), "sales ~ area")
+
+
+@pytest.mark.parametrize("frame", [dict, pl.DataFrame])
+def test_a_generator_may_refill_its_arrays(frame):
+    rows = np.random.default_rng(0).normal(size=(2, 6000))
+
+    def chunks():
+        buffer = np.empty((2, 1000))
+        for part in np.split(rows, 6, axis=1):
+            buffer[:] = part
+            yield frame({"x": buffer[0], "y": buffer[1]})
+
+    assert lw.fit(chunks(), "y ~ x").coef == pytest.approx(np.polyfit(*rows, 1)[::-1], rel=1e-10)

@@ -30,19 +30,19 @@ def open_data(
         return memory.open_data(data, reading, beside, names)
     is_cursor = hasattr(data, "fetch_record_batch")
     chunks = _arrow_chunks(data, is_arrow) if is_arrow or is_cursor else iter(data)
-    first = list(islice(chunks, 2))
-    if not first:
+    if not (first := list(islice(chunks, 1))):
         raise spent()
     if (columns := named_columns(first[0], None)) is None:
         raise DataError(
             f"An iterator must give frames, not {type(first[0]).__name__}. For a database's rows, "
             "pass polars.read_database(query, connection)."
         )
-    if len(first) == 1:
+    spool = _Spool(chain(first, chunks))
+    if len(first := list(islice(spool, 2))) == 1:
         return memory.open_data(first[0], reading, beside, names)
     if beside:
         raise OptionError("With a stream, name the target and any weights as its columns.")
-    return Stream(tuple(columns[0]), [], StoredKinds(reading), spool=_Spool(chain(first, chunks)))
+    return Stream(tuple(columns[0]), [], StoredKinds(reading), spool=spool)
 
 
 def _arrow_chunks(data: Any, is_stream: bool) -> Iterator[Any]:
@@ -68,7 +68,8 @@ def _arrow_chunks(data: Any, is_stream: bool) -> Iterator[Any]:
 class _Spool:
     """The chunks so far, kept since only the first pass can show whether another is needed.
 
-    Beyond a few they go to a file that has no name, so nothing else can read or change it.
+    Beyond a few they go to a file that has no name, so nothing else can read or change it. Only
+    copies are handed out, since a generator may refill its arrays while threads still read them.
     """
 
     def __init__(self, chunks: Iterator[Any]) -> None:
@@ -86,18 +87,22 @@ class _Spool:
     def _chunk(self, index: int) -> Any:
         with self._lock:
             self._file.seek(self._starts[index])
-            if index + 1 < len(self._starts):
-                return pickle.load(self._file)
-            if self._failure:  # or a broken stream would seem to have ended
-                raise self._failure
-            try:
-                if (chunk := next(self._chunks, None)) is not None:
-                    pickle.dump(chunk, self._file, pickle.HIGHEST_PROTOCOL)
-                    self._starts.append(self._file.tell())
-            except BaseException as failure:
-                self._failure = failure
-                raise
-            return chunk
+            if index + 1 == len(self._starts) and not self._keep_another():
+                return None
+            self._file.seek(self._starts[index])
+            return pickle.load(self._file)
+
+    def _keep_another(self) -> bool:
+        if self._failure:  # or a broken stream would seem to have ended
+            raise self._failure
+        try:
+            if (chunk := next(self._chunks, None)) is not None:
+                pickle.dump(chunk, self._file, pickle.HIGHEST_PROTOCOL)
+                self._starts.append(self._file.tell())
+        except BaseException as failure:
+            self._failure = failure
+            raise
+        return chunk is not None
 
 
 @dataclass(eq=False)
