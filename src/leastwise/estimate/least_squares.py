@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,10 +19,11 @@ from leastwise.moments.block import Block
 from leastwise.moments.moments import Moments
 from leastwise.options.fitting import Options
 from leastwise.passes.fitted import training_block
-from leastwise.solve.absorb import Absorbed
-from leastwise.solve.descent import descend
 from leastwise.solve.solution import Problem
 from leastwise.solve.standardised import Standardised
+
+if TYPE_CHECKING:
+    from leastwise.solve.absorb import Absorbed
 
 _MOST_UNDETERMINED = 1000
 _MANY_COLUMNS = 20
@@ -87,6 +88,8 @@ def _with_dummies(problem: Problem, moments: Moments) -> Problem:
 
 
 def gradient_descent(training: TrainingSet, options: Options) -> Estimate:
+    from leastwise.solve.descent import descend
+
     optimum = optimum_among(training)
     assert optimum.moments and options.solver
     solution, descent = descend(optimum.moments, optimum.solution, options.solver)
@@ -108,7 +111,7 @@ def determined(training: TrainingSet) -> Reduction:
 def over_blocks(
     training: TrainingSet,
     design: Design,
-    absorbed: Absorbed | None,
+    absorbed: "Absorbed | None",
     work: Callable[[Block, Floats | None], Any],
 ) -> Any:
     return training.run(

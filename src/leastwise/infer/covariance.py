@@ -4,12 +4,15 @@ There the sandwich's bread is the identity, so a robust covariance is its meat a
 """
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from leastwise.arrays import Floats, Mask
 from leastwise.errors import DataError
-from leastwise.infer.satterthwaite import Satterthwaite
+
+if TYPE_CHECKING:
+    from leastwise.infer.satterthwaite import Satterthwaite
 
 UNSEEN_SHARE = 1e-4
 """Of an estimate's variance, the most that its standard error may be unable to see."""
@@ -31,7 +34,7 @@ class Covariance:
     decided: Floats | None = None
     """Orthonormal rows: the combinations that one row or one cluster decides. It fits itself
     exactly there, so the residuals say nothing of their error."""
-    satterthwaite: tuple[Satterthwaite, ...] = ()
+    satterthwaite: "tuple[Satterthwaite, ...]" = ()
     """For each cluster column. A combination has the fewest degrees of freedom that any gives."""
     remarks: tuple[str, ...] = ()
 

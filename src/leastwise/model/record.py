@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from leastwise.arrays import Floats
 from leastwise.design.counts import Counts
@@ -13,24 +13,26 @@ from leastwise.errors import OptionError
 from leastwise.infer.covariance import Covariance
 from leastwise.infer.linear import Test, estimates
 from leastwise.infer.quality import Score, beyond_constant, log_likelihood, overall_test, ratio
-from leastwise.model.selection import Selection
 from leastwise.moments.moments import Moments
 from leastwise.options.declare import declared
 from leastwise.options.fitting import Options
 from leastwise.options.holdout import Holdout
 from leastwise.options.methods import ElasticNet
 from leastwise.options.reading import FileOptions, Reading
-from leastwise.solve.absorb import Absorbed
-from leastwise.solve.descent import Descent
-from leastwise.solve.penalty import Path
 from leastwise.solve.solution import Solution, Whitening
+
+if TYPE_CHECKING:
+    from leastwise.model.selection import Selection
+    from leastwise.solve.absorb import Absorbed
+    from leastwise.solve.descent import Descent
+    from leastwise.solve.penalty import Path
 
 
 @dataclass(frozen=True, eq=False)
 class Penalised:
     penalty: ElasticNet
     """With the alpha that was used."""
-    path: Path | None = None
+    path: "Path | None" = None
     """The alphas that were tried, if cross-validation chose."""
     search: ElasticNet | None = None
     """How it was asked to choose."""
@@ -53,10 +55,10 @@ class Estimate:
     weight: float
     moments: Moments | None
     """Of the columns net of any absorbed effects. None if the fit worked on the rows."""
-    absorbed: Absorbed | None = None
-    descent: Descent | None = None
+    absorbed: "Absorbed | None" = None
+    descent: "Descent | None" = None
     penalised: Penalised | None = None
-    selection: Selection | None = None
+    selection: "Selection | None" = None
     error: float = 0.0
     """The relative error to expect in the coefficients."""
     centred_total: float | None = None

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,7 +17,9 @@ from leastwise.moments.block import Block
 from leastwise.moments.products import dot, transformed
 from leastwise.passes.base import Used, Work
 from leastwise.read.batch import Batch
-from leastwise.solve.absorb import Absorbed
+
+if TYPE_CHECKING:
+    from leastwise.solve.absorb import Absorbed
 
 
 def changed() -> DataError:
@@ -26,7 +29,7 @@ def changed() -> DataError:
 
 
 def training_block(
-    design: Design, absorbed: Absorbed | None, batch: Batch
+    design: Design, absorbed: "Absorbed | None", batch: Batch
 ) -> tuple[Block, list[Integers]]:
     """The block, net of any absorbed effects; and the rows' codes in those factors."""
     encoder = Encoder(design.spec, batch)
@@ -46,7 +49,7 @@ def computed_columns(model: Estimate) -> int:
     return spec.dense_width if spec.factors else spec.dense_width - 1 - len(spec.plain)
 
 
-def training_groups(encoder: Encoder, absorbed: Absorbed) -> list[Integers]:
+def training_groups(encoder: Encoder, absorbed: "Absorbed") -> list[Integers]:
     factors = zip(encoder.spec.absorbed, absorbed.factors, strict=True)
     groups = [absorbed_codes(encoder, variable, factor) for variable, factor in factors]
     if any(own.min() < 0 for own in groups):

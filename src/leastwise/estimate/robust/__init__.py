@@ -1,18 +1,21 @@
 """The kinds of standard error. Each is a function from a fit's `Residuals` to a `Covariance`."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from leastwise.design.spec import Spec
+from leastwise.design.target import log_of_base
 from leastwise.errors import OptionError
-from leastwise.estimate.robust.residuals import Residuals
 from leastwise.infer.covariance import Covariance
 from leastwise.later import later
 from leastwise.model.record import Estimate
 from leastwise.options.fitting import Options
 from leastwise.passes.dataset import Dataset
 
-KINDS: dict[str, Callable[[Residuals, str], Covariance]] = {
+if TYPE_CHECKING:
+    from leastwise.estimate.robust.residuals import Residuals
+
+KINDS: dict[str, Callable[["Residuals", str], Covariance]] = {
     kind: later(f"estimate.robust.{name}:{name}")
     for name, kinds in {
         "heteroskedastic": ("HC0", "HC1", "HC2", "HC3"),
@@ -34,6 +37,10 @@ def classical(model: Estimate) -> Covariance | None:
 def inference(model: Estimate, data: Dataset, options: Options) -> dict[str, Any]:
     """The model's covariance and, for a logged target, its smearing factor."""
     covariance, kind = classical(model), _kind(options, model.spec)
+    if kind == "classical" and not log_of_base(model.spec.target):
+        return {"covariance": covariance}
+    from leastwise.estimate.robust.residuals import Residuals
+
     residuals = Residuals(model, data, options)
     if covariance and kind != "classical":
         covariance = KINDS[kind](residuals, kind)
