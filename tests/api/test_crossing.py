@@ -5,6 +5,7 @@ import runpy
 from functools import cache
 from typing import NamedTuple
 
+import dask.dataframe as dd
 import duckdb
 import numpy as np
 import pandas as pd
@@ -183,10 +184,14 @@ def test_a_saved_model_answers_as_the_fresh_one(name, tmp_path):
 
 
 @kinds()
-@pytest.mark.parametrize("source", ["csv", "query", "stream", "frames"])
+@pytest.mark.parametrize("source", ["csv", "query", "stream", "frames", "dask", "lazy", "parquet"])
 def test_the_source_does_not_matter(name, source, tmp_path):
     ROWS.to_csv(tmp_path / "rows.csv", index=False)
+    ROWS.to_parquet(tmp_path / "rows.parquet")
     data = {
+        "parquet": lambda: tmp_path / "rows.parquet",
+        "lazy": lambda: pl.scan_parquet(tmp_path / "rows.parquet"),
+        "dask": lambda: dd.from_pandas(ROWS, npartitions=3),
         "csv": lambda: tmp_path / "rows.csv",
         "query": lambda: duckdb.from_arrow(pa.Table.from_pandas(ROWS)),
         "stream": lambda: pa.Table.from_pandas(ROWS).to_reader(70),
