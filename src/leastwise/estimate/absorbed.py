@@ -140,7 +140,7 @@ def _solved(sums: _Sums, moments: Moments, has_counts: bool) -> Absorbed:
     _, codes, weights = crossings.among(each) if crossings else Meetings((), (), None)
     spreads = np.sqrt(moments.gram.diagonal()[1:] / moments.weight)
     tables = [own.sums[:, :width] for own in each]
-    found = multiway(tables, codes, weights, spreads, TOLERANCE, ordered_map)
+    found = multiway(tables, codes, weights, spreads, ordered_map)
     factors = (
         Effects(
             own.cells if len(own.levels) > 1 else own.levels[0],

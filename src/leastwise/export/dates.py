@@ -8,7 +8,7 @@ import numpy as np
 from leastwise.arrays import Floats
 from leastwise.export.expression import UNKNOWN, Value, lookup, operation, otherwise, step
 from leastwise.read.cells.periods import first_day
-from leastwise.read.cells.words import MONTHS
+from leastwise.read.cells.words import MONTH_NUMBERS
 from leastwise.read.cells.zones import UNKNOWN_ZONE, local_days, minutes_east, utc_days
 from leastwise.transforms.primitives import applied, compare, logical, quotient, where
 
@@ -47,8 +47,7 @@ def period_start(text: Value) -> Value:
     year = otherwise(_year(first), _year(last))
     rest = _without(text, operation("where", operation("missing", _year(first)), last, first))
     # Marks may go from around a word, but not from between digits: 2024-1-2 is not December.
-    words = [word for name in MONTHS for word in dict.fromkeys((name, name[:3], name[:4]))]
-    named = {word: _month(f"2000 {word}") for word in (*words, "q1", "q2", "q3", "q4", "h1", "h2")}
+    named = MONTH_NUMBERS | {w: _month(f"2000 {w}") for w in ("q1", "q2", "q3", "q4", "h1", "h2")}
     named |= {f"w{n:0{width}}": _WEEK + n for n in range(1, 54) for width in (1, 2)}
     forms = [form for n in ("{}", "{:02}") for form in (f"{n}-", f"{n}/", f"-{n}", f"/{n}")]
     forms += ["m{}", "m{:02}", " m{}", " m{:02}"]

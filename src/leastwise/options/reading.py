@@ -75,6 +75,10 @@ class Reading(FileOptions):
     every_row: bool = False
     """Whether each row gets a result, as in prediction, so that none may be left out."""
 
+    @property
+    def keeps_totals(self) -> bool:
+        return self.all_rows or self.every_row
+
 
 class Typed(dict[str, list[str]]):
     """Values typed on a command line, which are read as a file's cells are."""

@@ -59,7 +59,6 @@ def multiway(
     codes: Sequence[Integers],
     weights: Floats | None,
     spreads: Floats,
-    tolerance: float = TOLERANCE,
     mapping: Map = map,
 ) -> Multiway:
     """`sums` has a row a level: its weight, and then its sum of each column, whose `spreads` say
@@ -69,7 +68,7 @@ def multiway(
     order = sorted(range(len(sums)), key=lambda f: -len(sums[f]))
     system = _System([sums[f][:, 0] for f in order], [codes[f] for f in order], weights, mapping)
     ties, probes = system.ties(), _PROBES * (len(sums) > 2)
-    tables, drifts = system.solve([sums[f][:, 1:] for f in order], spreads, tolerance, probes)
+    tables, drifts = system.solve([sums[f][:, 1:] for f in order], spreads, probes)
     back = np.argsort(order)
     tables = [tables[f] for f in back]
     if len(sums) == 2:
@@ -82,7 +81,7 @@ def multiway(
         if hidden == probes and (more == _MORE_PROBES[0] or more * system.size <= _PROBING_BUDGET):
             nothing = [sums[f][:, :0] for f in order]
             hidden, probes = (
-                _hidden_rank(system.solve(nothing, spreads[:0], 0, more)[1], ties),
+                _hidden_rank(system.solve(nothing, spreads[:0], more)[1], ties),
                 more,
             )
     redundant = hidden + sum(tie.size - 1 for tie in ties)
@@ -131,7 +130,7 @@ class _System:
         return [max((tie(a, b) for a in range(b)), key=lambda each: each.size) for b in later]
 
     def solve(
-        self, sums: Sequence[Floats], spreads: Floats, tolerance: float, probes: int
+        self, sums: Sequence[Floats], spreads: Floats, probes: int
     ) -> tuple[list[Floats], list[Floats]]:
         """Each factor's effects on the columns; and on columns of zeros, from random starts."""
         width, others = len(spreads), np.vstack(sums[1:])
@@ -145,10 +144,10 @@ class _System:
             free = slice(given, given + len(range(probes)[probed]))
             effects, sizes = np.zeros((len(others), COLUMNS)), _padded(spreads[own])
             effects[:, free] = np.random.default_rng(start).normal(size=effects[:, free].shape)
-            sizes[free], tolerances = 1, np.where(np.arange(COLUMNS) < given, tolerance, TOLERANCE)
+            sizes[free] = 1
             first, right = _padded(sums[0][:, own]), _padded(others[:, own])
             residual = right - self._kernels.sweep(self._links, effects, first, None)
-            self._descend(effects, residual, tolerances, self._noise * sizes**2)
+            self._descend(effects, residual, self._noise * sizes**2)
             self._kernels.sweep(self._links, effects, first, first)
             found = [first, *np.split(effects, np.cumsum(self._counts[1:-1], dtype=int))]
             for table, drift, each in zip(tables, drifts, found, strict=True):
@@ -158,9 +157,9 @@ class _System:
             pass
         return tables, drifts
 
-    def _descend(self, effects: Floats, residual: Floats, tolerance: Floats, noise: Floats) -> None:
+    def _descend(self, effects: Floats, residual: Floats, noise: Floats) -> None:
         """Each column's effects, in place. If the diagonal is slow to lead there, try a band."""
-        goal = np.maximum(_dots(residual, self._scaled(residual)) * tolerance**2, noise)
+        goal = np.maximum(_dots(residual, self._scaled(residual)) * TOLERANCE**2, noise)
         state = effects, residual, goal
         steps = self._conjugate_gradients(*state)
         if sum(1 for _ in islice(steps, _PATIENCE)) == _PATIENCE and self._band:

@@ -27,7 +27,7 @@ class TotalsCheck:
 
     def of(self, chunk: Chunk) -> Totals:
         """Which of a chunk's rows are totals."""
-        if self.reading.all_rows or self.reading.every_row or not (chunk.is_first or chunk.is_last):
+        if self.reading.keeps_totals or not (chunk.is_first or chunk.is_last):
             return Totals()
         if self._found is None:
             is_whole, names = chunk.is_first and chunk.is_last, self.table.names
@@ -63,7 +63,7 @@ class TotalsCheck:
 
 def subtotals_among(rows: RawRows, reading: Reading) -> list[Subtotals]:
     """In rows of text."""
-    if reading.all_rows or reading.every_row:
+    if reading.keeps_totals:
         return []
     # Polars would take some of the user's names for patterns.
     columns = {cells.name: cells.alias("cell") for cells in rows.frame}

@@ -99,7 +99,7 @@ class Lazy(TypedSource):
         """Its labels would cost a run of the query, so a pass must first end in large figures."""
         self._has_checked_end, reading = True, self.typing.reading
         figures = last.select(pl.selectors.numeric())[-REACH:].rows()
-        if reading.all_rows or reading.every_row or not has_towering_row(figures):
+        if reading.keeps_totals or not has_towering_row(figures):
             return
 
         def columns(places: Sequence[int]) -> Iterator[list[pl.Series]]:

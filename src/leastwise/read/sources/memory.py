@@ -53,7 +53,7 @@ def open_data(
     source = InMemory(
         (*own, *beside), [], StoredKinds(reading), getters, matrix, size, device=device
     )
-    is_checked = not (matrix or reading.all_rows or reading.every_row)
+    is_checked = not (matrix or reading.keeps_totals)
     if is_checked and may_have_totals(data, getters, size):
         source.getters, source.size, source.origin, source.notes = without_totals(
             data, getters, size
